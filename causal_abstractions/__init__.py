@@ -1,0 +1,8 @@
+"""Causal questions about data that holds images, sets or long vectors."""
+
+__version__ = "0.1.0"
+
+import lazy_loader
+
+# `__init__.pyi` lists the public names. Each loads on first use, so `identify` never waits for torch.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
