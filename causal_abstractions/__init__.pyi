@@ -13,3 +13,4 @@ from .invariances.order import Window as Window
 from .graph.diagram import Diagram as Diagram
 from .graph.query import Query as Query
 from .finite.scm import FiniteSCM as FiniteSCM
+from . import datasets as datasets
