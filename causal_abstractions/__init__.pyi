@@ -14,3 +14,11 @@ from .graph.diagram import Diagram as Diagram
 from .graph.query import Query as Query
 from .finite.scm import FiniteSCM as FiniteSCM
 from . import datasets as datasets
+from .finite.abstraction import abstract as abstract
+from .finite.abstraction import coarsest_clustering as coarsest_clustering
+from .finite.agreement import check_agreement as check_agreement
+from .finite.aic import check_aic as check_aic
+from .finite.clustering import Clustering as Clustering
+from .finite.encoders import compare_encoder as compare_encoder
+from .finite.orbits import check_invariance as check_invariance
+from .finite.orbits import maximal_invariance_clusters as maximal_invariance_clusters
