@@ -22,3 +22,7 @@ from .finite.clustering import Clustering as Clustering
 from .finite.encoders import compare_encoder as compare_encoder
 from .finite.orbits import check_invariance as check_invariance
 from .finite.orbits import maximal_invariance_clusters as maximal_invariance_clusters
+from .estimators.question import ChangedQuestion as ChangedQuestion
+from .estimators.result import Estimate as Estimate
+from .estimators.rncm import RNCM as RNCM
+from .representation.canonical import Canonical as Canonical

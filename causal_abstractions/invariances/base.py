@@ -18,7 +18,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-# %% ../../nbs/invariances/01_base.ipynb #d12e33f4
+# %% ../../nbs/invariances/01_base.ipynb #67abb37c
 Shape = tuple[int, ...]
 Levels = Sequence[Sequence[Hashable]]
 
@@ -49,10 +49,16 @@ class Invariance(ABC):
 
         With `levels`, the batch is `(n, d)` and holds integer codes: k in column j stands for `levels[j][k]`.
         """
-        raise ValueError(
-            f"{self!r} has no finite list of maps. The exact tools take Permute, Shift, Window, Flip, "
-            "Rotate(quarter_turns=True) and Custom(g, phi=[...]); for the rest, learn a code with Contrastive."
-        )
+        self.require_finite()
+        raise NotImplementedError(f"{self!r} says that it is finite, so it must define `generators`.")
+
+    def require_finite(self) -> None:
+        """Raise `ValueError`, with what to write instead, unless the maps can be listed."""
+        if not self.finite:
+            raise ValueError(
+                f"{self!r} has no finite list of maps. The exact tools take Permute, Shift, Window, Flip, "
+                "Rotate(quarter_turns=True) and Custom(g, phi=[...]); for the rest, learn a code with Contrastive."
+            )
 
 # %% ../../nbs/invariances/01_base.ipynb #3d4e4479
 def uniform(low: float, high: float, batch: Tensor, generator: torch.Generator, *shape: int) -> Tensor:
@@ -72,7 +78,7 @@ def require_within(name: str, value: float, low: float, high: float = math.inf) 
         span = f"at least {low}" if high == math.inf else f"from {low} to {high}"
         raise ValueError(f"{name} must be {span}, not {value!r}.")
 
-# %% ../../nbs/invariances/01_base.ipynb #f228e258
+# %% ../../nbs/invariances/01_base.ipynb #c1a112f1
 class Rearrangement(Invariance):
     """An invariance whose maps move the entries of a value and never alter them."""
 
@@ -86,12 +92,13 @@ class Rearrangement(Invariance):
 
     def permutations(self, shape: Shape) -> list[NDArray[np.int64]]:
         """Each generator as an index into the flattened value."""
+        self.require_finite()
         self.check(shape)
         return [moved.flatten() for moved in self.moves(np.arange(math.prod(shape)).reshape(shape))]
 
     def generators(self, batch: Tensor, levels: Levels | None = None) -> Iterator[Tensor]:
         for sources in self.permutations(tuple(batch.shape[1:])):
-            moved = batch.flatten(1)[:, sources.tolist()]
+            moved = batch.flatten(1)[:, torch.from_numpy(sources)]
             if levels is not None:
                 for column, source in enumerate(sources):
                     here, there = list(levels[column]), list(levels[source])
@@ -105,7 +112,7 @@ class Rearrangement(Invariance):
                         moved[:, column] = recode[moved[:, column].long()]
             yield moved.reshape(batch.shape)
 
-# %% ../../nbs/invariances/01_base.ipynb #ebc9376c
+# %% ../../nbs/invariances/01_base.ipynb #d84acce2
 @dataclass(frozen=True)
 class Custom(Invariance):
     """An invariance given by your own function.
@@ -149,12 +156,11 @@ class Custom(Invariance):
         return views
 
     def generators(self, batch: Tensor, levels: Levels | None = None) -> Iterator[Tensor]:
-        if self.phi is None:
-            yield from super().generators(batch)
-        elif levels is not None:
+        self.require_finite()
+        if levels is not None:
             yield from self._on_codes(batch, levels)
         elif self.batched:
-            yield from (self._like(batch, self.function(batch.clone(), phi)) for phi in self.phi)
+            yield from (self._like(batch, self.function(batch.clone(), phi)) for phi in self.phi or ())
         else:
             distinct, rows = batch.unique(dim=0, return_inverse=True)
             yield from (self._like(distinct, views)[rows] for views in self.images(as_tuples(distinct.tolist())))

@@ -16,7 +16,7 @@ from torch import Tensor
 from .base import Custom, Invariance, Levels, Shape
 from .images import Warp, resample
 
-# %% ../../nbs/invariances/04_composition.ipynb #e2a9d24e
+# %% ../../nbs/invariances/04_composition.ipynb #9e39bfc7
 @dataclass(frozen=True)
 class Composition(Invariance):
     """Several invariances of one variable. Make one with `compose`."""
@@ -67,4 +67,4 @@ def compose(invariances: Invariances) -> Composition:
         raise TypeError(f"{invariances.__name__} is a class. Write {invariances.__name__}(), with the parentheses.")
     if isinstance(invariances, Iterable) and not callable(invariances) and not isinstance(invariances, str):
         return Composition(tuple(part for item in invariances for part in compose(item).parts))
-    return Composition((Custom(invariances),))  # type: ignore[arg-type]
+    return Composition((Custom(invariances),))

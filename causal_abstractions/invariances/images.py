@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['ImageInvariance', 'Warp', 'resample', 'Translate', 'Crop', 'Rotate', 'Flip', 'Jitter', 'Blur']
 
-# %% ../../nbs/invariances/03_images.ipynb #9a24054e
+# %% ../../nbs/invariances/03_images.ipynb #66bd1cdb
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,7 +20,6 @@ from torch.nn import functional
 
 from causal_abstractions.invariances.base import (
     Invariance,
-    Levels,
     Rearrangement,
     Shape,
     integers,
@@ -110,7 +109,7 @@ class Crop(Warp):
             matrices[:, axis, 2] = size * (1 - side) * uniform(-0.5, 0.5, batch, generator)
         return matrices
 
-# %% ../../nbs/invariances/03_images.ipynb #863088e6
+# %% ../../nbs/invariances/03_images.ipynb #66c79c93
 @dataclass(frozen=True)
 class Rotate(Warp, Rearrangement):
     """Orientation does not matter: turn by up to `degrees` either way (180 allows any angle).
@@ -150,9 +149,6 @@ class Rotate(Warp, Rearrangement):
 
     def moves(self, positions: NDArray[np.int64]) -> list[NDArray[np.int64]]:
         return [np.rot90(positions, axes=(1, 2))]
-
-    def generators(self, batch: Tensor, levels: Levels | None = None) -> Iterator[Tensor]:
-        return (Rearrangement if self.finite else Invariance).generators(self, batch, levels)
 
 
 @dataclass(frozen=True)
