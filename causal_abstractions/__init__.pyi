@@ -26,3 +26,4 @@ from .estimators.question import ChangedQuestion as ChangedQuestion
 from .estimators.result import Estimate as Estimate
 from .estimators.rncm import RNCM as RNCM
 from .representation.canonical import Canonical as Canonical
+from .graph.identify import NotIdentifiable as NotIdentifiable

@@ -142,7 +142,7 @@ class Continuous:
 
 Column = Categorical | Continuous
 
-# %% ../../nbs/data/02_encoding.ipynb #443b4842
+# %% ../../nbs/data/02_encoding.ipynb #88659199
 def group_rows(values: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     "Number the distinct rows of an `(n, d)` array, without sorting: each row's group, and one row of each group."
     group, size = np.zeros(len(values), np.intp), 1
@@ -161,7 +161,10 @@ def group_rows(values: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]
 def _as_tuples(frame: pd.DataFrame) -> pd.Series:
     rows = frame.to_numpy()
     group, member = group_rows(rows)
-    return pd.Series(pd.Categorical.from_codes(group, pd.Index(plain(rows[member]), tupleize_cols=False)))
+    levels = [
+        tuple(int(v) if isinstance(v, float) and v.is_integer() else v for v in row) for row in rows[member].tolist()
+    ]
+    return pd.Series(pd.Categorical.from_codes(group, pd.Index(levels, tupleize_cols=False)))
 
 
 @dataclass

@@ -38,7 +38,7 @@ class Ensemble(nn.Module):
             hidden = F.silu(torch.baddbmm(bias[members], hidden, weight[members]))
         return torch.baddbmm(offset, torch.cat([hidden, features], -1), self.output[members])
 
-# %% ../../nbs/ncm/01_mechanisms.ipynb #bdb88ed5
+# %% ../../nbs/ncm/01_mechanisms.ipynb #b1a36dac
 COMPONENTS = 3
 
 
@@ -61,7 +61,8 @@ def log_probability(column: Column, outputs: Tensor, target: Tensor) -> Tensor:
 
 def as_target(column: Column, values: Values) -> Tensor:
     "A level's number, or a continuous value's interval, along a new last axis."
-    return torch.as_tensor(column.interval(values) if isinstance(column, Continuous) else values[..., None]).float()
+    target = column.interval(values) if isinstance(column, Continuous) else values[..., None]
+    return torch.from_numpy(target.astype(np.float32))
 
 # %% ../../nbs/ncm/01_mechanisms.ipynb #e6370d02
 def pick(probabilities: Values, uniform: Values) -> tuple[NDArray[np.intp], Values]:
