@@ -21,7 +21,7 @@ from .partition import Partition
 from .tables import Array, TooLarge
 from ..invariances.composition import Invariances
 
-# %% ../../nbs/finite/15_pictures.ipynb #51dc9965
+# %% ../../nbs/finite/15_pictures.ipynb #75185a98
 def _short(value: Any) -> str:
     """A value as text, with a tuple of single characters run together: (0, 1, 1) is 011."""
     parts = [str(part) for part in (value if isinstance(value, tuple) else [value])]
@@ -32,10 +32,12 @@ def _arrange(members: list[int], graph: nx.Graph, width: float) -> Array:
     """Positions in inches for one block: by its links if they connect it, and otherwise in columns of four."""
     links = graph.subgraph(members)
     if len(members) > 2 and nx.is_connected(links):
-        points = np.array([*map(nx.kamada_kawai_layout(links).get, members)])
+        layout = nx.kamada_kawai_layout(links, pos=nx.spring_layout(links, seed=0))
+        points = np.array([layout[member] for member in members])
         points = (points - points.mean(axis=0)) @ np.linalg.svd(points - points.mean(axis=0))[2].T
         nearest = min(np.linalg.norm(points[i] - points[j]) for i in range(len(members)) for j in range(i))
-        return points * (width + 0.45) / nearest
+        typical = np.median([np.linalg.norm(layout[start] - layout[end]) for start, end in links.edges])
+        return points * max((width + 0.45) / typical, (width + 0.1) / nearest)
     rows, step = min(len(members), 4), 0.75 if links.number_of_edges() else 0.33
     return np.array([[width * (index // rows), -step * (index % rows)] for index in range(len(members))])
 
@@ -85,8 +87,9 @@ def draw_partition(
     chips = [
         ax.text(x, y, text, family="monospace", bbox=chip, **style) for (x, y), text in zip(points, texts, strict=True)
     ]
-    for start, end, index in moves:
-        arrow = {"arrowstyle": "-|>", "color": f"C{index}", "connectionstyle": f"arc3,rad={0.12 + 0.2 * index % 0.6}"}
+    for number, (start, end, index) in enumerate(moves):
+        parallel = sum(move[:2] == (start, end) for move in moves[:number])
+        arrow = {"arrowstyle": "-|>", "color": f"C{index}", "connectionstyle": f"arc3,rad={0.12 + 0.3 * parallel}"}
         ends = {"patchA": chips[start].get_bbox_patch(), "patchB": chips[end].get_bbox_patch()}
         ax.annotate("", tuple(points[end]), tuple(points[start]), arrowprops=arrow | ends, zorder=4)
     if names:
