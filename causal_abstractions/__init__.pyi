@@ -27,3 +27,7 @@ from .estimators.result import Estimate as Estimate
 from .estimators.rncm import RNCM as RNCM
 from .representation.canonical import Canonical as Canonical
 from .graph.identify import NotIdentifiable as NotIdentifiable
+from .representation.autoencoder import Autoencoder as Autoencoder
+from .representation.contrastive import Contrastive as Contrastive
+from .representation.guidance import Target as Target
+from .representation.pretrained import Pretrained as Pretrained

@@ -120,7 +120,7 @@ def infer_layout(shape: Sequence[int], structure: str | None = None) -> str:
     }.get(len(sides), "a reshaped array of at most four axes")
     raise ValueError(f"The layout of an array of shape {tuple(shape)} is ambiguous. Give the abstraction {choices}.")
 
-# %% ../../nbs/data/03_arrays.ipynb #fdcd37e0
+# %% ../../nbs/data/03_arrays.ipynb #40d21033
 @dataclass(frozen=True)
 class ImageFormat:
     "How images were read at fit time: `(C, H, W)` of a batch and of the input, and the values of black and white."
@@ -170,6 +170,10 @@ class ImageFormat:
             batch = batch.mean(1, keepdim=True)
         return batch.expand(-1, self.shape[0], -1, -1)
 
+    def features(self, batch: Tensor) -> Tensor:
+        "A batch as input for a network, which it already is."
+        return batch
+
     def restore(self, batch: Tensor) -> NDArray[Any]:
         "A batch as an array with the size, layout, scale and type seen at fit time."
         if batch.shape[2:] != self.original[1:]:
@@ -196,7 +200,7 @@ def _read_images(source: Any, layout: str, max_side: int | None) -> "Rows":
     shape = (original[0], *(max(1, round(side * shrink)) for side in original[1:]))
     return Rows(source, ImageFormat(shape, original, layout, source[0].dtype.name, black, white))
 
-# %% ../../nbs/data/03_arrays.ipynb #53fb9e7f
+# %% ../../nbs/data/03_arrays.ipynb #3c7d92eb
 @dataclass(frozen=True)
 class ArrayFormat:
     "How vectors, sets or sequences were read at fit time. `text`, `centre` and `spread` run along the last axis."
@@ -268,7 +272,7 @@ def _encode(source: Any, text: list[bool], levels: list[Any]) -> NDArray[Any]:
     "`source` as finite numbers, with text replaced by its position in `levels`."
     if isinstance(source, pd.DataFrame) or source.dtype.kind not in "biuf" or levels:
         table = _table(source, len(text))
-        numbers = np.empty(table.shape, np.float32, order="F")
+        numbers = np.empty(table.shape, order="F")
         for position, (name, column) in enumerate(table.items()):
             codes = pd.Index(levels, dtype=object).get_indexer(column.astype(object)) if text[position] else column
             if text[position] and (codes < 0).any():
@@ -300,7 +304,7 @@ def _read_array(source: Any, structure: str, shared_scale: bool, named: bool) ->
     columns = source.columns.tolist() if named else None
     return Rows(numbers, ArrayFormat(shape, original, structure, columns, text, levels, *scale))
 
-# %% ../../nbs/data/03_arrays.ipynb #b7aeacfc
+# %% ../../nbs/data/03_arrays.ipynb #df9edbcd
 def _require_rows(source: Any) -> None:
     if len(source) == 0 or 0 in getattr(source, "shape", ()):
         raise ValueError("The data are empty: there must be at least one row, and it must hold a value.")
@@ -316,17 +320,22 @@ class Rows:
     def __len__(self) -> int:
         return len(self.source)
 
+    @property
+    def batch_size(self) -> int:
+        "How many rows to read at a time: 256, or fewer where they are large."
+        return max(1, min(256, _CHUNK // math.prod(self.format.shape)))
+
     def batch(self, rows: Tensor, device: torch.device | str = "cpu") -> Tensor:
         "The numbered `rows` as a new `float32` tensor of shape `(len(rows), *format.shape)`."
         if isinstance(self.source, _Pictures) and isinstance(self.format, ImageFormat):
             reader = replace(self.format, layout="HWC")
             return torch.cat([reader.convert(self.source[row][None]) for row in rows.tolist()]).to(device)
-        return self.format.convert(self.source[rows.cpu().numpy()]).to(device)
+        parts = rows.cpu().split(max(1, _CHUNK // math.prod(self.format.original)))
+        return torch.cat([self.format.convert(self.source[part.numpy()]) for part in parts]).to(device)
 
     def batches(self, device: torch.device | str = "cpu") -> Iterator[Tensor]:
-        "All rows in order, at most 256 at a time and fewer where they are large."
-        size = max(1, min(256, _CHUNK // math.prod(self.format.original)))
-        return (self.batch(rows, device) for rows in torch.arange(len(self)).split(size))
+        "All rows in order, `batch_size` at a time."
+        return (self.batch(rows, device) for rows in torch.arange(len(self)).split(self.batch_size))
 
     def cached(self) -> "Rows":
         "The same rows. Images that need decoding or shrinking are prepared once, at 16 bits, if that fits in 512 MB."
