@@ -31,3 +31,8 @@ from .representation.autoencoder import Autoencoder as Autoencoder
 from .representation.contrastive import Contrastive as Contrastive
 from .representation.guidance import Target as Target
 from .representation.pretrained import Pretrained as Pretrained
+from .graph.adjustment import adjustment_set as adjustment_set
+from .graph.identify import EmptyStratum as EmptyStratum
+from .graph.identify import Estimand as Estimand
+from .graph.identify import NotIdentifiable as NotIdentifiable
+from .graph.identify import identify as identify

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FREE', 'plain', 'show_value', 'show_assignment', 'Variable', 'Event', 'Term', 'Query']
 
-# %% ../../nbs/graph/01_query.ipynb #f7780835
+# %% ../../nbs/graph/01_query.ipynb #7f27de9a
 import enum
 import operator
 from collections.abc import Callable, Iterator, Mapping
@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 from lark import Token, Transformer, v_args
+from numpy.typing import NDArray
 
 from .names import parse, quote, require_names, unquote
 
@@ -62,7 +63,7 @@ def show_assignment(assignment: Mapping[str, Any]) -> str:
         quote(name) + ("" if value is FREE else f"={show_value(value)}") for name, value in assignment.items()
     )
 
-# %% ../../nbs/graph/01_query.ipynb #9f71087a
+# %% ../../nbs/graph/01_query.ipynb #627e66df
 @dataclass(frozen=True)
 class Variable:
     """The potential response of `name` in a `world` of (name, setting) pairs, which are kept sorted by name.
@@ -103,6 +104,12 @@ class Event:
             return bool(_COMPARISONS[self.op](plain(value), self.value))
         except TypeError:
             raise ValueError(f"Cannot decide {self}: the variable takes values such as {plain(value)!r}.") from None
+
+    def holds_each(self, values: NDArray[Any]) -> NDArray[np.bool_]:
+        """`holds` for each entry of a one-dimensional array, at NumPy's speed if they are numbers."""
+        if values.dtype.kind in "biuf" and isinstance(self.value, int | float):
+            return _COMPARISONS[self.op](values, self.value)
+        return np.array([self.holds(value) for value in values], dtype=bool)
 
     def __str__(self) -> str:
         op = "=" if self.op == "=" else f" {self.op} "
