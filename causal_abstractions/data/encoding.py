@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Values', 'MAX_LEVELS', 'Column', 'infer_kind', 'Categorical', 'Continuous', 'group_rows', 'Encoding']
 
-# %% ../../nbs/data/02_encoding.ipynb #a7d0d44d
+# %% ../../nbs/data/02_encoding.ipynb #5e184b80
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import expit, logit
+from scipy.special import ndtr, ndtri
 
 from ..graph.names import listing
 from ..graph.query import Event, plain
@@ -82,7 +82,7 @@ class Categorical:
     def holds(self, event: Event, values: Values) -> NDArray[np.bool_]:
         return np.array([event.holds(level) for level in self.levels])[values.astype(int)]
 
-# %% ../../nbs/data/02_encoding.ipynb #75a30898
+# %% ../../nbs/data/02_encoding.ipynb #692d6a95
 _EDGE = 30.0  # stands for an infinite score
 
 
@@ -132,12 +132,12 @@ class Continuous:
     def interval(self, values: Values) -> Values:
         "The start and the length of each value's interval of scores, along a new last axis."
         index = np.searchsorted(self.support, values).clip(max=len(self.support) - 1)
-        edges = logit(np.append(0, self.cumulative)).clip(-_EDGE, _EDGE)
+        edges = ndtri(np.append(0, self.cumulative)).clip(-_EDGE, _EDGE)
         return np.stack([edges[index], edges[index + 1] - edges[index]], axis=-1)
 
     def at_score(self, scores: Values) -> Values:
         "The value whose interval holds each score."
-        return self.support[np.searchsorted(self.cumulative, expit(scores))].astype(float)
+        return self.support[np.searchsorted(self.cumulative, ndtr(scores))].astype(float)
 
 
 Column = Categorical | Continuous

@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['Data', 'as_frame', 'read_nodes', 'read_experiment', 'stack_rows']
 
-# %% ../../nbs/data/01_table.ipynb #d64ac40e
+# %% ../../nbs/data/01_table.ipynb #e59a90e5
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from ..graph.names import require_names
 
-# %% ../../nbs/data/01_table.ipynb #b7c1419a
-Data = Mapping[str, Any] | pd.DataFrame
+# %% ../../nbs/data/01_table.ipynb #1cdb1ec5
+Data: TypeAlias = Mapping[str, Any] | pd.DataFrame
 
 
 def _unwrapped(value: Any) -> Any:

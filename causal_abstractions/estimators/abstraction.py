@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_LISTED', 'NodeAbstraction', 'context_of', 'Abstraction']
 
-# %% ../../nbs/estimators/01_abstraction.ipynb #681f31ff
+# %% ../../nbs/estimators/01_abstraction.ipynb #9e9b1962
 import itertools
 import math
 from collections.abc import Mapping, Sequence
@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -113,7 +114,7 @@ def context_of(diagram: Diagram, child: str) -> tuple[str, ...]:
     component = diagram.c_component(child, within=diagram.nodes[: diagram.nodes.index(child) + 1])
     return diagram.sort(component.union(*map(diagram.parents, component)) - {child})
 
-# %% ../../nbs/estimators/01_abstraction.ipynb #e55515bd
+# %% ../../nbs/estimators/01_abstraction.ipynb #eb56d7f2
 class Abstraction:
     "τ for a whole diagram: `nodes` holds the abstractions, `encodings` the high-level form of every node."
 
@@ -150,7 +151,9 @@ class Abstraction:
                 values[node] = self.encodings[node].encode(frame)
         return values
 
-    def fit(self, diagram: Diagram, raw: Mapping[str, Any], values: dict[str, Values], regime: Values) -> None:
+    def fit(
+        self, diagram: Diagram, raw: Mapping[str, Any], values: dict[str, Values], regime: NDArray[np.int16]
+    ) -> None:
         "Train the abstractions, and add the codes of their nodes to `values`."
         for node in reversed(diagram.sort(self.nodes)):
             guide = [
@@ -165,7 +168,9 @@ class Abstraction:
                     "Use milder invariances or a larger code."
                 )
 
-    def _targets(self, diagram: Diagram, child: str, values: Mapping[str, Values], regime: Values) -> list[Target]:
+    def _targets(
+        self, diagram: Diagram, child: str, values: Mapping[str, Values], regime: NDArray[np.int16]
+    ) -> list[Target]:
         seen = [self.encodings[name].features(values[name]) for name in context_of(diagram, child) if name in values]
         context = np.concatenate([regime[:, None] == np.arange(1, regime.max() + 1), *seen], axis=1, dtype=np.float32)
         targets, continuous = [], []

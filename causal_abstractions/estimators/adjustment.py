@@ -151,7 +151,7 @@ class Adjustment:
         value, low, high = np.array([results[query] for query in queries]).T
         return Answer(value, low, high, caveats)
 
-# %% ../../nbs/estimators/06_adjustment.ipynb #b4a7d3af
+# %% ../../nbs/estimators/06_adjustment.ipynb #226f95f1
 def _combine(
     outcome: Values, mean: Values, weight: Values, group: Any, gaps: Gaps, limits: tuple[float, float]
 ) -> _Part:
@@ -163,4 +163,4 @@ def _combine(
     influence = group * (mean - mean[group].mean()) / group.sum() + correction - weight * correction.sum()
     fall, rise = (np.mean(gaps.unknown * side) for side in (mean[group] - limits[0], limits[1] - mean[group]))
     withheld = gaps.empty.any() or known <= 0.75
-    return _Part(value, influence, fall, rise, np.count_nonzero(weight), withheld, gaps.caveats)
+    return _Part(value, influence, fall, rise, int(np.count_nonzero(weight)), bool(withheld), gaps.caveats)

@@ -5,14 +5,13 @@
 # %% auto #0
 __all__ = ['naive_answer', 'methods_for', 'answer']
 
-# %% ../../nbs/estimators/09_answering.ipynb #b93220d1
+# %% ../../nbs/estimators/09_answering.ipynb #2db86b44
 from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
-import torch
 
 from ..data.encoding import Values
 from .abstraction import Abstraction
@@ -25,6 +24,7 @@ from ..graph.contraction import TooLarge
 from ..graph.identify import Estimand, identify
 from ..graph.names import require_names
 from ..graph.query import Event, Term, Variable
+from ..ncm.fitted import HighLevel
 from ..ncm.model import NCM, Rows
 
 # %% ../../nbs/estimators/09_answering.ipynb #591b08f8
@@ -61,15 +61,12 @@ def methods_for(question: Question, estimand: Estimand) -> list[str]:
     discrete = all(question.encodings[name].discrete for name in estimand.variables)
     return [*(table + adjustment if discrete else adjustment + table), "model"]
 
-# %% ../../nbs/estimators/09_answering.ipynb #59f807c5
+# %% ../../nbs/estimators/09_answering.ipynb #05326b3b
 _SHOWN_STRATA = 4
 
 
-def _estimated(
-    method: str, question: Question, estimand: Estimand, model: NCM, rows: Rows, level: float | None, seed: int
-) -> Answer:
-    if method == "table":
-        return answer_from_table(question, estimand, rows, level, seed)
+def _from_model(question: Question, estimand: Estimand, fitted: HighLevel, level: float | None) -> Answer:
+    model, rows, seed = fitted.ncm_for(question.query, question.diagram), fitted.rows, fitted.seed
     if not reads_a_table(question, estimand):
         return answer_from_model(question, model, rows, level, seed)
     table = answer_from_table(question, estimand, rows, level, seed)
@@ -100,30 +97,24 @@ def _tidied(caveats: list[str]) -> tuple[str, ...]:
     return (*strata[:_SHOWN_STRATA], *more, *(each for each in dict.fromkeys(caveats) if each not in strata))
 
 
-def answer(
-    question: Question,
-    tau: Abstraction,
-    model: NCM,
-    rows: Rows,
-    level: float | None,
-    method: str,
-    seed: int,
-    device: torch.device,
-) -> Estimate:
+def answer(question: Question, tau: Abstraction, fitted: HighLevel, level: float | None, method: str) -> Estimate:
     "The estimate of a translated question. `RNCM.estimate` describes the arguments."
     if level is not None and not (isinstance(level, Real) and 0 < level < 1):
         raise ValueError(f"level must lie between 0 and 1, as 0.95 does, or be None; it is {level!r}.")
     require_names([method], ["auto", "table", "adjustment", "model"], "method")
+    rows, seed = fitted.rows, fitted.seed
     estimand = identify(question.diagram, question.query, experiments=rows.settings[1:])
     methods = methods_for(question, estimand)
     if method not in ("auto", *methods):
         raise ValueError(f"method={method!r} does not apply to {question.query}. Use one of {methods}.")
     for chosen in methods if method == "auto" else [method]:
         with suppress(*[TooLarge] * (method == "auto" and chosen != "model")):
-            if chosen == "adjustment":
-                found = Adjustment(question, rows, seed, device, smooth=method == chosen).answer(level)
+            if chosen == "table":
+                found = answer_from_table(question, estimand, rows, level, seed)
+            elif chosen == "adjustment":
+                found = Adjustment(question, rows, seed, fitted.device, smooth=method == chosen).answer(level)
             else:
-                found = _estimated(chosen, question, estimand, model, rows, level, seed)
+                found = _from_model(question, estimand, fitted, level)
             break
     value, low, high = np.clip([found.value, found.low, found.high], *_limits(question, rows))
     if level is None:
@@ -139,7 +130,7 @@ def answer(
     def shaped(values: Values) -> Any:
         return values if question.many else float(values[0])
 
-    naive, caveats = naive_answer(question, model, rows, seed), _tidied(found.caveats)
+    naive, caveats = naive_answer(question, fitted.ncm, rows, seed), _tidied(found.caveats)
     return Estimate(
         str(question.query),
         estimand,

@@ -20,7 +20,7 @@ from ..graph.query import Term
 from ..ncm.model import NCM, Rows
 from ..ncm.simulation import Simulation
 
-# %% ../../nbs/estimators/08_from_model.ipynb #d96744d8
+# %% ../../nbs/estimators/08_from_model.ipynb #5dce1b43
 MODEL_BASED = (
     "The interval is model-based: it covers the spread of five refits, but not a bias that they share, "
     "such as smoothing or what a learned code has lost."
@@ -43,8 +43,8 @@ class Support:
         for step in plan.steps:
             inputs = step.inputs or ()
             columns = self.model.columns([plan.steps[i].node for i in inputs])
-            moved = [plan.moved[i] for i in inputs for _ in self.model.encodings[plan.steps[i].node].columns]
-            moved = np.array([m and isinstance(c, Categorical) for m, c in zip(moved, columns, strict=True)], bool)
+            reached = [plan.moved[i] for i in inputs for _ in self.model.encodings[plan.steps[i].node].columns]
+            moved = np.array([m and isinstance(c, Categorical) for m, c in zip(reached, columns, strict=True)], bool)
             if not moved.any():
                 continue
             points = particles.stack(inputs).reshape(len(alive), -1)

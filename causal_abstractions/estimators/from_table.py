@@ -42,7 +42,7 @@ def count_rows(
     frame, counts, regime = pd.DataFrame(table), np.bincount(group).astype(float), rows.regime[member]
     return [(setting, frame[regime == k], counts[regime == k]) for k, setting in enumerate(rows.settings)]
 
-# %% ../../nbs/estimators/07_from_table.ipynb #f7141242
+# %% ../../nbs/estimators/07_from_table.ipynb #5191ae23
 def answer_from_table(question: Question, estimand: Estimand, rows: Rows, level: float | None, seed: int) -> Answer:
     "The plug-in value of `estimand`, with a bootstrap interval that also covers its empty and thin strata."
     runs = count_rows(question, rows, list(dict.fromkeys([*estimand.variables, *question.query.names])))
@@ -71,4 +71,5 @@ def answer_from_table(question: Question, estimand: Estimand, rows: Rows, level:
         low, high = np.minimum(low, point.low), np.maximum(high, point.high)
     else:
         _, low, high, _ = evaluate(counts, 0) if point.strata else point
-    return Answer(*(np.full(question.cases, each, float) for each in (point.value, low, high)), caveats)  # type: ignore[arg-type]
+    value, low, high = (np.full(question.cases, each, float) for each in (point.value, low, high))
+    return Answer(value, low, high, caveats)

@@ -21,7 +21,7 @@ from ..graph.names import listing, require_names
 from ..graph.query import FREE, Event, Query, Term, Variable, show_value
 from ..ncm.model import Rows
 
-# %% ../../nbs/estimators/02_question.ipynb #6e42303e
+# %% ../../nbs/estimators/02_question.ipynb #674f5205
 class ChangedQuestion(ValueError):
     "The abstraction would turn this query into a different one."
 
@@ -38,6 +38,7 @@ class Question:
     encodings: dict[str, Encoding]
     at: dict[str, Values]
     parts: dict[str, tuple[str, int]]
+    raw: dict[str, Any] = field(default_factory=dict)  # the low-level values in `at` of nodes with an abstraction
     many: bool = False  # whether `at` held rows, and not single values
     shown: dict[str, list[Any]] = field(
         default_factory=dict
@@ -82,7 +83,7 @@ def acts_as_intervention(diagram: Diagram, term: Term, event: Event) -> bool:
     given = done + [other.variable.name for other in others if other.op == "="]
     return node not in outcomes and diagram.cut(incoming=done, outgoing=node).separated(node, outcomes, given)
 
-# %% ../../nbs/estimators/02_question.ipynb #b508f66f
+# %% ../../nbs/estimators/02_question.ipynb #c0295f43
 def _with_setting(variable: Variable, node: str, label: Any) -> Variable:
     world = {n: _with_setting(v, node, label) if isinstance(v, Variable) else v for n, v in variable.world}
     return Variable(variable.name, tuple(({node: label} | world).items()))
@@ -95,6 +96,7 @@ class _Translation:
         self.owner = {column: (node, i) for column, node, i in named if column not in diagram.nodes}
         self.parts: dict[str, tuple[str, int]] = {}
         self.at: dict[str, Values] = {}
+        self.raw: dict[str, Any] = {}
         self.many, self.shown = False, dict[str, list[Any]]()
 
     def gather(self, labels: Mapping[str, Any]) -> dict[str, Any]:
@@ -242,7 +244,7 @@ class _Translation:
         for name in free:
             raw = read_nodes(at, [name], self.tau.columns)[name]
             if name in self.tau.nodes:
-                self.at[name] = self.tau.encode(name, raw)
+                self.at[name], self.raw[name] = self.tau.encode(name, raw), raw
             elif self.owner.get(name, (name,))[0] not in self.tau.nodes:
                 encoding = self.encodings[self.variable(Variable(name)).name]
                 self.at[name] = _within_range(encoding, encoding.encode(self.tau.frame(name, raw)))
@@ -277,7 +279,7 @@ def _within_range(encoding: Encoding, values: Values) -> Values:
                 )
     return values
 
-# %% ../../nbs/estimators/02_question.ipynb #d42bdc87
+# %% ../../nbs/estimators/02_question.ipynb #e9c6fafa
 def translate(query: str | Query, at: Data | None, diagram: Diagram, tau: Abstraction) -> Question:
     "The high-level form of a query on the user's data. Raises `ChangedQuestion` if there is none."
     query, translation = Query.parse(query), _Translation(diagram, tau)
@@ -291,6 +293,7 @@ def translate(query: str | Query, at: Data | None, diagram: Diagram, tau: Abstra
         translation.encodings,
         translation.at,
         translation.parts,
+        translation.raw,
         translation.many,
         translation.shown,
     )

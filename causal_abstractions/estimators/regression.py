@@ -24,7 +24,7 @@ from ..ncm.mechanisms import Ensemble
 from ..ncm.model import FOLDS
 from ..representation.training import seeded
 
-# %% ../../nbs/estimators/05_regression.ipynb #fc4170f3
+# %% ../../nbs/estimators/05_regression.ipynb #6b38b2b3
 Features = NDArray[np.float32]
 
 
@@ -45,7 +45,7 @@ class CrossFit:
     ) -> None:
         self.fold, self.treatments, self.device = fold, treatments, device
         self.binary = bool(np.isin(target, (0, 1)).all())
-        self.center, self.scale = (0.0, 1.0) if self.binary else (target.mean(), target.std() or 1.0)
+        self.center, self.scale = (0.0, 1.0) if self.binary else (float(target.mean()), float(target.std()) or 1.0)
         self.curved = np.array([len(np.unique(column[:1000])) > 5 for column in features.T])
         self.splines = (
             SplineTransformer(n_knots=4, knots="quantile").fit(features[:, self.curved]) if self.curved.any() else None

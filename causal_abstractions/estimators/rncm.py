@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RNCM']
 
-# %% ../../nbs/estimators/12_rncm.ipynb #a8103c19
+# %% ../../nbs/estimators/12_rncm.ipynb #1f54ec2f
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -23,11 +23,11 @@ from .sampling import draw_samples
 from ..graph.diagram import Diagram
 from ..graph.names import as_names, require_names
 from ..graph.query import Query, plain
-from ..ncm.likelihood import fit_by_likelihood
+from ..ncm.fitted import TRAINERS, HighLevel
 from ..ncm.model import NCM, Rows
-from ..representation.training import resolve_device, resolve_seed, seeded
+from ..representation.training import resolve_device, resolve_seed
 
-# %% ../../nbs/estimators/12_rncm.ipynb #bcaae085
+# %% ../../nbs/estimators/12_rncm.ipynb #caa8e0aa
 class RNCM(BaseEstimator):
     """A causal model of data whose nodes may be images, sets or long vectors.
 
@@ -81,12 +81,9 @@ class RNCM(BaseEstimator):
         """
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        require_names([self.trainer], ["likelihood"], "trainer")
-        (diagram, clusters), seed, device = (
-            self._structure(),
-            resolve_seed(self.random_state),
-            resolve_device(self.device),
-        )
+        require_names([self.trainer], TRAINERS, "trainer")
+        diagram, clusters = self._structure()
+        seed, device = resolve_seed(self.random_state), resolve_device(self.device)
         tables = [read_nodes(data, diagram.nodes, clusters)]
         tables += [read_experiment(setting, table, diagram.nodes, clusters) for setting, table in experiments]
         raw = {node: stack_rows(node, [table[node] for table in tables]) for node in diagram.nodes}
@@ -105,11 +102,14 @@ class RNCM(BaseEstimator):
                         f"The experiment that sets {dict(setting)} has rows with another value of {node!r}."
                     )
 
-        with seeded(seed):
-            model = NCM(diagram, tau.encodings, intervened={node for setting in rows.settings for node in setting})
-        fit_by_likelihood(model, rows, seed, device)
-        self.diagram_, self.abstraction_, self.ncm_, self.rows_, self.seed_ = diagram, tau, model, rows, seed
+        fitted = HighLevel(diagram, tau.encodings, rows, self.trainer, seed, device)
+        self.diagram_, self.abstraction_, self.high_level_ = diagram, tau, fitted
         return self
+
+    @property
+    def ncm_(self) -> NCM:
+        "The fitted neural causal model."
+        return self.high_level_.ncm
 
     @property
     def kinds_(self) -> dict[str, str]:
@@ -144,9 +144,7 @@ class RNCM(BaseEstimator):
         """
         check_is_fitted(self)
         question = translate(query, at, self.diagram_, self.abstraction_)
-        return answer(
-            question, self.abstraction_, self.ncm_, self.rows_, level, method, self.seed_, resolve_device(self.device)
-        )
+        return answer(question, self.abstraction_, self.high_level_, level, method)
 
     def sample(
         self,
@@ -168,7 +166,7 @@ class RNCM(BaseEstimator):
             raise ValueError(f"n must be a positive whole number, not {n!r}.")
         nodes = self.diagram_.nodes if nodes is None else as_names(nodes)
         require_names(nodes, self.diagram_.nodes)
-        seed = self.seed_ if random_state is None else resolve_seed(random_state)
+        seed = self.high_level_.seed if random_state is None else resolve_seed(random_state)
         conditions = do or {}, given or {}, factual or {}
-        values = draw_samples(n, nodes, conditions, self.diagram_, self.abstraction_, self.ncm_, self.rows_, seed)
+        values = draw_samples(n, nodes, conditions, self.abstraction_, self.high_level_, seed)
         return {node: self.abstraction_.decode(node, values[node]) for node in nodes}

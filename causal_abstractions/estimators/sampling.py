@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['draw_samples']
 
-# %% ../../nbs/estimators/10_sampling.ipynb #bae73ec3
+# %% ../../nbs/estimators/10_sampling.ipynb #4fa02a18
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,13 +16,12 @@ from ..data.encoding import Values
 from .abstraction import Abstraction
 from .from_model import Support
 from .question import translate
-from ..graph.diagram import Diagram
 from ..graph.identify import identify
 from ..graph.query import FREE, Event, Query, Term, Variable, plain
-from ..ncm.model import NCM, Rows
+from ..ncm.fitted import HighLevel
 from ..ncm.simulation import Simulation
 
-# %% ../../nbs/estimators/10_sampling.ipynb #6da70224
+# %% ../../nbs/estimators/10_sampling.ipynb #3466a83a
 _CANDIDATES = 2**16
 
 
@@ -54,22 +53,22 @@ def draw_samples(
     count: int,
     nodes: Sequence[str],
     conditions: tuple[Mapping[str, Any], Mapping[str, Any], Mapping[str, Any]],
-    diagram: Diagram,
     tau: Abstraction,
-    model: NCM,
-    rows: Rows,
+    fitted: HighLevel,
     seed: int,
 ) -> dict[str, Values]:
     "`count` high-level rows of `nodes`, under the `conditions` (do, given, factual), shared among the model's members."
-    question = translate(*_joint(nodes, *conditions), diagram, tau)
+    question = translate(*_joint(nodes, *conditions), fitted.diagram, tau)
     (term,), rng = question.query.terms, np.random.default_rng(seed)
     if question.cases > 1:
         raise ValueError("`sample` takes one value for each name in do, given and factual.")
     variables = [event.variable for event in term.events]
+    model, rows = fitted.ncm, fitted.rows
     known = [event.variable for event in term.given]
     if unknown := [Event(v, "=", FREE) for v in variables if v not in known and v.name not in dict(v.world)]:
         joint = replace(question.query, terms=(replace(term, events=tuple(unknown)),))
         identify(question.diagram, joint, experiments=rows.settings[1:])
+        model = fitted.ncm_for(joint, question.diagram)
     simulation, support = Simulation(model, rows, variables, term.given, question.parts), Support(model, rows)
     pieces = []
     # The gaps are sought in a run of their own, so that a small sample cannot miss them by luck.

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['MAX_CLIQUE_STATES', 'sum_out', 'Likelihood', 'train_on_folds', 'fit_by_likelihood']
 
-# %% ../../nbs/ncm/03_likelihood.ipynb #4890fc85
+# %% ../../nbs/ncm/03_likelihood.ipynb #543f8fce
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -113,7 +114,7 @@ def _fit_tables(model: NCM, nodes: Sequence[str], rows: Rows, tolerance: float =
     for table, value in zip(tables, safe, strict=True):
         table.data = value
 
-# %% ../../nbs/ncm/03_likelihood.ipynb #4699559c
+# %% ../../nbs/ncm/03_likelihood.ipynb #42bb8dfa
 _VALIDATION_ROWS = 10_000
 _ROWS_PER_CHECK = 25_000
 
@@ -140,22 +141,20 @@ def train_on_folds(
     def advance(epoch: int) -> None:
         start[0] += epoch_rows
 
-    for learning_rate, patience in (1e-2, 4), (2e-3, 3):
-        train(
-            module,
-            training,
-            epoch_rows,
-            generator=generator,
-            batch_size=int(np.clip(len(fold) // 10, 64, 512)),
-            learning_rate=learning_rate,
-            weight_decay=min(1.0, 500 / len(fold)),
-            epochs=500,
-            validate=validate,
-            patience=patience,
-            tolerance=5e-4,
-            on_epoch=advance,
-            description=description,
-        )
+    run = partial(
+        train,
+        module,
+        training,
+        epoch_rows,
+        generator=generator,
+        batch_size=int(np.clip(len(fold) // 10, 64, 512)),
+        weight_decay=min(1.0, 500 / len(fold)),
+        validate=validate,
+        on_epoch=advance,
+        description=description,
+    )
+    history = run(learning_rate=1e-2, epochs=500, patience=4, tolerance=5e-4)
+    run(learning_rate=4e-3, epochs=max(4, history.best_epoch // 2), patience=None, anneal=True)
 
 # %% ../../nbs/ncm/03_likelihood.ipynb #588502cd
 def fit_by_likelihood(model: NCM, rows: Rows, seed: int = 0, device: torch.device | str = "cpu") -> None:

@@ -38,14 +38,14 @@ class Ensemble(nn.Module):
             hidden = F.silu(torch.baddbmm(bias[members], hidden, weight[members]))
         return torch.baddbmm(offset, torch.cat([hidden, features], -1), self.output[members])
 
-# %% ../../nbs/ncm/01_mechanisms.ipynb #b1a36dac
+# %% ../../nbs/ncm/01_mechanisms.ipynb #0ac7ce8f
 COMPONENTS = 3
 
 
 def _mixture(outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     "Log-weights, centres and inverse scales. The components lie along the first axis, where sums are quick."
     weight, center, sharpness = outputs.movedim(-1, 0).contiguous().split(COMPONENTS)
-    return weight.log_softmax(0), center, sharpness.clamp(-5, 7).exp()
+    return weight.log_softmax(0), center, (sharpness + 0.6).clamp(-5, 7).exp()
 
 
 def log_probability(column: Column, outputs: Tensor, target: Tensor) -> Tensor:
@@ -82,7 +82,7 @@ def draw(column: Column, outputs: Tensor, uniform: Values) -> Values:
     center, precision = (np.take_along_axis(each, component[..., None], -1)[..., 0] for each in (center, precision))
     return column.at_score(center + logit(position) / precision)
 
-# %% ../../nbs/ncm/01_mechanisms.ipynb #16e8a31b
+# %% ../../nbs/ncm/01_mechanisms.ipynb #97cac965
 class Mechanism(nn.Module):
     "The distribution of `column`, given the values of `inputs` and the confounders' `states`."
 
@@ -110,13 +110,13 @@ class Network(Mechanism):
         # States, and components, must differ at the start, or gradients would keep them equal for ever.
         start = torch.randn(members, 1, joint, self.outputs) * (0.5 if states else 0.0)
         if isinstance(column, Continuous):
-            start[..., COMPONENTS : 2 * COMPONENTS] += torch.linspace(-0.5, 0.5, COMPONENTS)
+            start[..., COMPONENTS : 2 * COMPONENTS] += torch.linspace(-0.3, 0.3, COMPONENTS)
         self.network.offset.data = start.flatten(2)
 
     def read(self, values: Values) -> Tensor:
         features = [column.features(values[:, i]) for i, column in enumerate(self.inputs)]
-        features = np.concatenate([np.empty((len(values), 0), np.float32), *features], axis=1)
-        return torch.as_tensor(features, device=self.network.offset.device)
+        joined = np.concatenate([np.empty((len(values), 0), np.float32), *features], axis=1)
+        return torch.as_tensor(joined, device=self.network.offset.device)
 
     def forward(self, read: Tensor, members: slice = slice(None)) -> Tensor:
         return self.network(read, members).unflatten(-1, (-1, self.outputs))
