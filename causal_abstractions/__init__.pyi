@@ -36,3 +36,12 @@ from .graph.identify import EmptyStratum as EmptyStratum
 from .graph.identify import Estimand as Estimand
 from .graph.identify import NotIdentifiable as NotIdentifiable
 from .graph.identify import identify as identify
+from .estimators.bounds import Bounds as Bounds
+from .estimators.bounds import bounds as bounds
+from .finite.program import Contradiction as Contradiction
+from .ncm.neural_id import neural_identify as neural_identify
+from .estimators.cfl import CFL as CFL
+from .estimators.deepcfl import DeepCFL as DeepCFL
+from .estimators.diagram_cfl import DiagramCFL as DiagramCFL
+from .estimators.macro_abstraction import NoRelationWarning as NoRelationWarning
+from .estimators.macro_scores import macro_scores as macro_scores
