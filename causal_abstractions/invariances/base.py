@@ -78,7 +78,7 @@ def require_within(name: str, value: float, low: float, high: float = math.inf) 
         span = f"at least {low}" if high == math.inf else f"from {low} to {high}"
         raise ValueError(f"{name} must be {span}, not {value!r}.")
 
-# %% ../../nbs/invariances/01_base.ipynb #c1a112f1
+# %% ../../nbs/invariances/01_base.ipynb #6874e279
 class Rearrangement(Invariance):
     """An invariance whose maps move the entries of a value and never alter them."""
 
@@ -98,7 +98,7 @@ class Rearrangement(Invariance):
 
     def generators(self, batch: Tensor, levels: Levels | None = None) -> Iterator[Tensor]:
         for sources in self.permutations(tuple(batch.shape[1:])):
-            moved = batch.flatten(1)[:, torch.from_numpy(sources)]
+            moved = batch.flatten(1).gather(1, torch.from_numpy(sources).to(batch.device).expand(len(batch), -1))
             if levels is not None:
                 for column, source in enumerate(sources):
                     here, there = list(levels[column]), list(levels[source])
@@ -112,7 +112,7 @@ class Rearrangement(Invariance):
                         moved[:, column] = recode[moved[:, column].long()]
             yield moved.reshape(batch.shape)
 
-# %% ../../nbs/invariances/01_base.ipynb #d84acce2
+# %% ../../nbs/invariances/01_base.ipynb #d3f961e8
 @dataclass(frozen=True)
 class Custom(Invariance):
     """An invariance given by your own function.
@@ -202,6 +202,8 @@ class Custom(Invariance):
 
     def _like(self, batch: Tensor, result: Any) -> Tensor:
         views = torch.as_tensor(result, dtype=batch.dtype, device=batch.device)
+        if not batch.is_floating_point() and not torch.equal(views, torch.as_tensor(result, device=batch.device)):
+            raise ValueError(f"{self!r} returned values that {batch.dtype} cannot hold. Pass a floating-point batch.")
         if views.shape != batch.shape:
             raise ValueError(
                 f"{self!r} must keep the shape, but turned {tuple(batch.shape)} into {tuple(views.shape)}."

@@ -47,7 +47,7 @@ class ImageInvariance(Invariance):
         if not batch.is_floating_point():
             raise TypeError(f"{self!r} needs floating-point pixels, not {batch.dtype}. For bytes, pass batch / 255.")
 
-# %% ../../nbs/invariances/03_images.ipynb #a3b4572d
+# %% ../../nbs/invariances/03_images.ipynb #22d1955c
 class Warp(ImageInvariance):
     """An affine change of an image's coordinates."""
 
@@ -65,12 +65,14 @@ def resample(warps: Sequence[Warp], batch: Tensor, generator: torch.Generator) -
     for warp in warps:
         warp._check_pixels(batch)
         matrices = matrices @ warp.matrices(batch, generator)
-    # torch measures both axes from -1 to 1, which would shear the rotation of an image that is not square.
-    for axis, half in enumerate([batch.shape[3] / 2, batch.shape[2] / 2]):
-        matrices[:, :, axis] *= half
-        matrices[:, axis, :] /= half
-    grid = functional.affine_grid(matrices[:, :2].to(batch.dtype), list(batch.shape), align_corners=False)
-    return functional.grid_sample(batch, grid, padding_mode="border", align_corners=False)
+    height, width = batch.shape[2:]
+    x, y = (torch.arange(size, device=batch.device) - (size - 1) / 2 for size in (width, height))
+    # Only now move to torch's units, -1 to 1 on both axes, in which a rotation of a wide image would shear.
+    rows = torch.stack([matrices[:, 0] * (2 / width), matrices[:, 1] * (2 / height)], dim=1)
+    along_x, along_y, offset = rows[:, :, None, None].unbind(-1)
+    # The grid of `affine_grid`, for one addition a pixel instead of a matrix product.
+    grid = (along_x * x + (along_y * y[:, None] + offset)).to(batch.dtype)
+    return functional.grid_sample(batch, grid.permute(0, 2, 3, 1), padding_mode="border", align_corners=False)
 
 
 def _identities(batch: Tensor) -> Tensor:
@@ -169,7 +171,7 @@ class Flip(Warp, Rearrangement):
     def moves(self, positions: NDArray[np.int64]) -> list[NDArray[np.int64]]:
         return [np.flip(positions, axis=1 if self.direction == "vertical" else 2)]
 
-# %% ../../nbs/invariances/03_images.ipynb #9530e70f
+# %% ../../nbs/invariances/03_images.ipynb #cf8e3ee8
 @dataclass(frozen=True)
 class Jitter(ImageInvariance):
     """Exposure does not matter: scale brightness, contrast and saturation by factors within 1 ± these amounts.
@@ -190,14 +192,15 @@ class Jitter(ImageInvariance):
     def __call__(self, batch: Tensor, generator: torch.Generator) -> Tensor:
         self._check_pixels(batch)
         brightness, contrast, saturation, hue = uniform(-1, 1, batch, generator, 4, 1, 1, 1).to(batch.dtype).unbind(1)
-        if batch.shape[1] == 3:
-            grey, angle = batch.mean(1, keepdim=True), math.radians(self.hue) * hue
-            colour = batch - grey
-            if self.hue:  # Rodrigues' formula, about the axis (1, 1, 1)
-                colour = colour * angle.cos() + (colour.roll(1, 1) - colour.roll(-1, 1)) * angle.sin() / math.sqrt(3)
-            batch = grey + (1 + self.saturation * saturation) * colour
-        mean = batch.mean((1, 2, 3), keepdim=True)
-        return (1 + self.brightness * brightness) * torch.lerp(mean, batch, 1 + self.contrast * contrast)
+        mean, gain = batch.mean((1, 2, 3), keepdim=True), 1 + self.brightness * brightness
+        spread = gain * (1 + self.contrast * contrast)
+        if batch.shape[1] != 3:
+            return torch.addcmul((gain - spread) * mean, spread, batch)
+        # Rodrigues' formula about the axis (1, 1, 1), with the part across that axis scaled by the saturation.
+        identity, angle = torch.eye(3, dtype=batch.dtype, device=batch.device), math.radians(self.hue) * hue
+        turn = (identity - 1 / 3) * angle.cos() + (identity.roll(1, 0) - identity.roll(-1, 0)) * angle.sin() / 3**0.5
+        mixing = spread * (1 / 3 + (1 + self.saturation * saturation) * turn)
+        return torch.baddbmm(((gain - spread) * mean)[:, 0], mixing[:, 0], batch.flatten(2)).reshape(batch.shape)
 
 
 @dataclass(frozen=True)

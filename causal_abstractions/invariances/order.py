@@ -41,12 +41,13 @@ def _check_sequence(invariance: Invariance, shape: Shape, structure: str | None)
             "To move images, write Translate()."
         )
 
-# %% ../../nbs/invariances/02_order.ipynb #e7b98da4
+# %% ../../nbs/invariances/02_order.ipynb #186172c1
 @dataclass(frozen=True)
 class Permute(Rearrangement):
     """The order of the entries does not matter.
 
     `axis` is needed beyond vectors: for data of shape `(n, elements, d)`, `axis=1` reorders whole rows.
+    Images count as `(n, channels, height, width)`, however they are stored.
     `among` lists the positions along that axis that may be exchanged; by default, all of them.
     """
 
@@ -105,16 +106,16 @@ class Permute(Rearrangement):
             moved.append(positions.take(sources, axis))
         return moved
 
-# %% ../../nbs/invariances/02_order.ipynb #f230716d
+# %% ../../nbs/invariances/02_order.ipynb #390db300
 @dataclass(frozen=True)
 class Shift(Rearrangement):
     """When a pattern starts does not matter. Time is axis 1 of `(n, steps)` or `(n, steps, d)`.
 
-    `mode` is "wrap" (what leaves one end enters at the other) or "pad" (zeros enter). A random view moves by up to
-    `steps` either way: by default any distance when wrapping, and a tenth of the length when padding.
+    `mode` must be given: "wrap" (what leaves one end enters at the other) or "pad" (zeros enter). A random view moves
+    by up to `steps` either way: by default any distance when wrapping, and a tenth of the length when padding.
     """
 
-    mode: Literal["wrap", "pad"]
+    mode: Literal["wrap", "pad"] | None = None
     steps: int | None = None
 
     def __post_init__(self) -> None:

@@ -24,12 +24,20 @@ from ..invariances.canonical_form import canonical_form
 from ..invariances.composition import Composition, Invariances, compose
 from ..invariances.order import Permute
 
-# %% ../../nbs/representation/04_canonical.ipynb #3896b855
+# %% ../../nbs/representation/04_canonical.ipynb #9624a4e8
 def _numbers(rows: Rows) -> NDArray[Any]:
     """All rows as one array. Only images are rounded to single precision, which keeps 16-bit pixels apart."""
     if isinstance(rows.format, ImageFormat):
         return torch.cat(list(rows.batches())).numpy()
     return np.array(rows.source, np.float64).reshape(-1, *rows.format.shape)
+
+
+def _without_numeric_categories(X: Any) -> Any:
+    """A categorical column of numbers as those numbers, so that it can be exchanged with a plain one."""
+    if not isinstance(X, pd.DataFrame):
+        return X
+    categories = {name: dtype.categories for name, dtype in X.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)}
+    return X.astype({name: float for name, levels in categories.items() if pd.api.types.is_numeric_dtype(levels)})
 
 
 def require_shared_domains(invariances: Invariances, rows: Rows, given: Any = None) -> None:
@@ -38,17 +46,23 @@ def require_shared_domains(invariances: Invariances, rows: Rows, given: Any = No
     if isinstance(form, ImageFormat):
         return
     names = form.columns or list(range(form.shape[-1]))
-    text = np.broadcast_to(form.text, form.shape).ravel()
+    text = torch.tensor(form.text).expand(1, *form.shape)
     for part in compose(invariances).parts:
         if isinstance(part, Rearrangement) and any(form.text) and not all(form.text):
-            if any((moved.numpy() != text).any() for moved in part.generators(torch.tensor(text).view(1, *form.shape))):
+            if not all(torch.equal(moved, text) for moved in part.generators(text)):
                 raise ValueError(f"{part!r} exchanges text with numbers, and their domains differ.")
         if not isinstance(part, Permute):
             continue
         axis, columns = part.positions(form.shape)
-        declared = set(given.dtypes.iloc[columns]) if form.columns and isinstance(given, pd.DataFrame) else set()
-        if axis < len(form.shape) - 1 or (len(declared) == 1 and isinstance(declared.pop(), pd.CategoricalDtype)):
+        if axis < len(form.shape) - 1:
             continue
+        dtypes = list(given.dtypes.iloc[columns]) if form.columns and isinstance(given, pd.DataFrame) else [None]
+        if all(isinstance(dtype, pd.CategoricalDtype) for dtype in dtypes):
+            declared = [set(dtype.categories) for dtype in dtypes]
+            if all(domain == declared[0] for domain in declared):
+                continue
+            if min(map(len, declared)) > 1 and sum(map(len, declared)) == len(set().union(*declared)):
+                raise ValueError(f"{part!r} exchanges columns whose domains differ: they share no category.")
         table = _numbers(rows)[..., columns].reshape(-1, len(columns))
         pooled, pooled_counts = np.unique(table, return_counts=True)
         for position, column in zip(columns, table.T, strict=True):
@@ -108,7 +122,7 @@ def on_labels(invariances: Invariances, form: ArrayFormat | ImageFormat) -> Comp
         for part in compose(invariances).parts
     )
 
-# %% ../../nbs/representation/04_canonical.ipynb #1bb9dc4d
+# %% ../../nbs/representation/04_canonical.ipynb #ef47877c
 class Canonical(TransformerMixin, BaseEstimator):
     """The maximal invariance clusters of finite invariances (Kroeger, Xia and Bareinboim, Def. 8), exactly.
 
@@ -130,7 +144,7 @@ class Canonical(TransformerMixin, BaseEstimator):
         if invariance.structure != "image":
             first = next(iter(X.iloc[:, 0] if isinstance(X, pd.DataFrame) else X), 0)
             structure = "set" if np.ndim(first) == 2 else "vector"
-        rows = read_rows(X, structure, self.layout)
+        rows = read_rows(_without_numeric_categories(X), structure, self.layout)
         canonical_form(torch.zeros(0, *rows.format.shape), invariance)  # refuses what cannot be done for this shape
         require_shared_domains(invariance, rows, X)
         self.format_ = rows.format
@@ -139,7 +153,11 @@ class Canonical(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> NDArray[Any]:
         """The code of each row, `(n, d)`. It depends on that row alone."""
         check_is_fitted(self)
-        values = torch.from_numpy(_numbers(self.format_.read(X)))
+        values = torch.from_numpy(_numbers(self.format_.read(_without_numeric_categories(X))))
+        if values.abs().max() >= 2**53:
+            dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [np.asarray(X).dtype]
+            if any(map(pd.api.types.is_integer_dtype, dtypes)):
+                raise ValueError("Integers from 2**53 on cannot be told apart as floats. Pass them as text.")
         return canonical_form(values, on_labels(self.invariances, self.format_)).flatten(1).numpy()
 
     def inverse_transform(self, codes: Any) -> Any:
