@@ -24,7 +24,7 @@ from ..invariances.canonical_form import canonical_form
 from ..invariances.composition import Composition, Invariances, compose
 from ..invariances.order import Permute
 
-# %% ../../nbs/representation/04_canonical.ipynb #9624a4e8
+# %% ../../nbs/representation/04_canonical.ipynb #dc54009c
 def _numbers(rows: Rows) -> NDArray[Any]:
     """All rows as one array. Only images are rounded to single precision, which keeps 16-bit pixels apart."""
     if isinstance(rows.format, ImageFormat):
@@ -56,8 +56,8 @@ def require_shared_domains(invariances: Invariances, rows: Rows, given: Any = No
         axis, columns = part.positions(form.shape)
         if axis < len(form.shape) - 1:
             continue
-        dtypes = list(given.dtypes.iloc[columns]) if form.columns and isinstance(given, pd.DataFrame) else [None]
-        if all(isinstance(dtype, pd.CategoricalDtype) for dtype in dtypes):
+        dtypes = list(given.dtypes.iloc[columns]) if form.columns and isinstance(given, pd.DataFrame) else []
+        if dtypes and all(isinstance(dtype, pd.CategoricalDtype) for dtype in dtypes):
             declared = [set(dtype.categories) for dtype in dtypes]
             if all(domain == declared[0] for domain in declared):
                 continue
