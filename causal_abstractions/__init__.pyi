@@ -45,3 +45,5 @@ from .estimators.deepcfl import DeepCFL as DeepCFL
 from .estimators.diagram_cfl import DiagramCFL as DiagramCFL
 from .estimators.macro_abstraction import NoRelationWarning as NoRelationWarning
 from .estimators.macro_scores import macro_scores as macro_scores
+from .ncm.recipes import WGAN as WGAN
+from .ncm.recipes import WGANGP as WGANGP

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TRAINERS', 'HighLevel']
 
-# %% ../../nbs/ncm/05_fitted.ipynb #4bc604fc
+# %% ../../nbs/ncm/05_fitted.ipynb #f1bebbfe
 from collections.abc import Mapping
 
 import torch
@@ -14,12 +14,16 @@ from ..data.encoding import Encoding
 from ..graph.diagram import Diagram
 from ..graph.identify import NotIdentifiable, identify
 from ..graph.query import Query
+from .adversarial import fit_adversarially
+from .functions import functions_for
 from .likelihood import fit_by_likelihood
 from .model import NCM, Rows, relax
+from .recipes import WGAN
+from .recipes import resolve_trainer as resolve_trainer
 from ..representation.training import seeded
 
-# %% ../../nbs/ncm/05_fitted.ipynb #b45a077a
-TRAINERS = ("likelihood",)
+# %% ../../nbs/ncm/05_fitted.ipynb #60a4ceac
+TRAINERS = ("likelihood", "wgan", "wgan-gp")
 
 
 class HighLevel:
@@ -30,16 +34,22 @@ class HighLevel:
         diagram: Diagram,
         encodings: Mapping[str, Encoding],
         rows: Rows,
-        trainer: str,
+        trainer: str | WGAN,
         seed: int,
         device: torch.device,
     ) -> None:
         self.diagram, self.encodings, self.rows = diagram, dict(encodings), rows
-        self.trainer, self.seed, self.device = trainer, seed, device
-        self.ncm = self._fit(relax(diagram, encodings))
+        self.trainer, self.seed, self.device = resolve_trainer(trainer), seed, device
+        self.ncm = self._fit(relax(diagram, encodings) if self.trainer == "likelihood" else diagram)
         self.exact = self.ncm if self.ncm.diagram == diagram else None
 
     def _fit(self, diagram: Diagram) -> NCM:
+        if isinstance(self.trainer, WGAN):
+            with seeded(self.seed):
+                functions = functions_for(diagram, self.encodings, self.rows.of_regime(0).values, self.trainer)
+            model = NCM(diagram, self.encodings, functions=functions)
+            self.history = fit_adversarially(model, self.rows, self.trainer, self.seed, self.device)
+            return model
         with seeded(self.seed):
             model = NCM(diagram, self.encodings, intervened={node for each in self.rows.settings for node in each})
         fit_by_likelihood(model, self.rows, self.seed, self.device)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FOLDS', 'MAX_TABLE', 'MAX_MODELLED_COLUMNS', 'MAX_JOINT_STATES', 'Rows', 'anchor_cliques', 'relax', 'NCM']
 
-# %% ../../nbs/ncm/02_model.ipynb #ac3fd7c3
+# %% ../../nbs/ncm/02_model.ipynb #2494d37a
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from torch import nn
 
 from ..data.encoding import Categorical, Column, Encoding, Values
 from ..graph.diagram import Diagram
+from .functions import Function
 from .mechanisms import Mechanism, Network, Table
 
 # %% ../../nbs/ncm/02_model.ipynb #a2f22196
@@ -89,7 +90,7 @@ def relax(diagram: Diagram, encodings: Mapping[str, Encoding]) -> Diagram:
             added += [(parent, other) for parent in diagram.parents(first) for other in others]
     return Diagram(diagram, directed=added)
 
-# %% ../../nbs/ncm/02_model.ipynb #e1e61735
+# %% ../../nbs/ncm/02_model.ipynb #19237e88
 MAX_TABLE = 1024
 MAX_MODELLED_COLUMNS = 128
 MAX_JOINT_STATES = 4096
@@ -100,11 +101,30 @@ class NCM(nn.Module):
 
     `intervened` names the nodes that some experiment set; their natural values are not always seen. The model holds
     `members` fits side by side: one if it is all tables, and otherwise one for each fold.
+
+    With `functions`, one for each node, it is the definition as printed: no anchors, no resampling, continuous
+    confounders, and one member. Such a model has no likelihood, and is fitted against a critic.
     """
 
-    def __init__(self, diagram: Diagram, encodings: Mapping[str, Encoding], intervened: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        diagram: Diagram,
+        encodings: Mapping[str, Encoding],
+        intervened: Collection[str] = (),
+        functions: Mapping[str, Function] | None = None,
+    ) -> None:
         super().__init__()
         self.diagram, self.encodings = diagram, dict(encodings)
+        self.functions = nn.ModuleList(functions[node] for node in diagram.nodes) if functions else None
+        self.anchors, self.cliques = anchor_cliques(diagram, [])
+        self.modelled, self.members = list(diagram.nodes), 1
+        self.resampled: list[str] = []
+        self.tabular: list[str] = []
+        if not functions:
+            self._add_mechanisms(intervened)
+
+    def _add_mechanisms(self, intervened: Collection[str]) -> None:
+        diagram, encodings = self.diagram, self.encodings
         rich_first = sorted(diagram.nodes, key=lambda node: (encodings[node].discrete, -encodings[node].width))
         self.anchors, self.cliques = anchor_cliques(diagram, [node for node in rich_first if node not in intervened])
         self.resampled = [node for node in diagram.nodes if not self.inputs(node) and not self.confounders(node)]
@@ -128,6 +148,10 @@ class NCM(nn.Module):
     def mechanisms(self, node: str) -> list[Mechanism]:
         "One mechanism for each column of a node that is not resampled."
         return list(self.chains[self.modelled.index(node)])  # type: ignore[call-overload]
+
+    def function(self, node: str) -> Function:
+        "The network of a node, in a model that has `functions`."
+        return self.functions[self.diagram.nodes.index(node)]  # type: ignore[index, return-value]
 
     def columns(self, nodes: Collection[str]) -> list[Column]:
         return [column for node in nodes for column in self.encodings[node].columns]
