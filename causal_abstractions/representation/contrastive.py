@@ -39,7 +39,7 @@ def contrastive_loss(first: Tensor, second: Tensor, temperature: float) -> Tenso
     partner = torch.arange(len(directions), device=first.device).roll(len(first))
     return functional.cross_entropy(similarity, partner)
 
-# %% ../../nbs/representation/07_contrastive.ipynb #22f8fa86
+# %% ../../nbs/representation/07_contrastive.ipynb #88d55778
 class Direction(nn.Module):
     "Each row divided by its length."
 
@@ -141,7 +141,7 @@ class Contrastive(LearnedAbstraction):
             return None
         bank = self._bank(rows, stem, encoder, invariance, generator)
         batches = (self._representatives(batch).to(device) for batch in rows.batches())
-        self.network_, codes = guided_network(bank.to(device), batches, len(rows), guide, self.dim)
+        self.network_, codes, self.rank_ = guided_network(bank.to(device), batches, len(rows), guide, self.dim)
         return codes
 
     def _encoder(self, example: Tensor, guided: bool) -> tuple[nn.Module, nn.Sequential, int]:

@@ -213,11 +213,11 @@ class GuidedHead(nn.Module):
         features = features - self.centre
         return self._code(features, self._guided(features @ self.weights))
 
-# %% ../../nbs/representation/06_guidance.ipynb #fffa8da3
+# %% ../../nbs/representation/06_guidance.ipynb #cece3553
 def guided_network(
     bank: FeatureBank, batches: Iterator[Tensor], rows: int, targets: Sequence[Target], dim: int
-) -> tuple[nn.Module, Tensor]:
-    "`bank` followed by a `GuidedHead`, and the cross-fitted codes of the `rows` rows in `batches`."
+) -> tuple[nn.Module, Tensor, int]:
+    "`bank` followed by a `GuidedHead`, the cross-fitted codes of the `rows` rows in `batches`, and the rank."
     head = GuidedHead()
     codes = head.fit(gather(map(bank, batches), rows), bank.sizes, targets, dim)
-    return nn.Sequential(bank, head), codes
+    return nn.Sequential(bank, head), codes, head.rank

@@ -72,7 +72,7 @@ def require_spread(codes: Tensor) -> None:
             "invariances allow, then try milder invariances or a lower learning rate."
         )
 
-# %% ../../nbs/representation/03_learned.ipynb #679f5fbc
+# %% ../../nbs/representation/03_learned.ipynb #9a033665
 def _keys(batch: Tensor) -> list[bytes]:
     return [row.tobytes() for row in (batch.flatten(1) + 0.0).cpu().numpy()]
 
@@ -80,7 +80,9 @@ def _keys(batch: Tensor) -> list[bytes]:
 class LearnedAbstraction(TransformerMixin, BaseEstimator):
     """A scikit-learn transformer around a network. A subclass reads the data and learns `network_`.
 
-    Fitted attributes: `format_`, `network_`, `dim_`, and for a variable with few values, `values_` and their `codes_`.
+    Fitted attributes: `format_`, `network_` and `dim_`; for a variable with few values, `values_` and their `codes_`;
+    `rank_`, the number of leading coordinates that the children guided; and `relevance_`, the factor by which a later
+    model should multiply each standardised coordinate. It is 0.05 for the unguided ones if any are guided, else 1.
     """
 
     guided: bool = False
@@ -117,7 +119,7 @@ class LearnedAbstraction(TransformerMixin, BaseEstimator):
         if len(rows) < 2:
             raise ValueError("An abstraction needs at least two rows to learn from.")
         self.format_, rows = rows.format, rows.cached()
-        self.values_ = self._few_values(rows)
+        self.values_, self.rank_ = self._few_values(rows), 0
         if self.values_ is not None:
             require_spread(self.values_.flatten(1))
         with seeded(seed):
@@ -128,6 +130,7 @@ class LearnedAbstraction(TransformerMixin, BaseEstimator):
         codes = self._encode(rows) if codes is None else codes
         require_spread(codes)
         self.dim_ = codes.shape[1]
+        self.relevance_ = np.where((np.arange(self.dim_) < self.rank_) | (self.rank_ == 0), 1, 0.05)
         return codes.numpy()
 
     def transform(self, X: Any) -> NDArray[np.float32]:

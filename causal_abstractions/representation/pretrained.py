@@ -23,7 +23,7 @@ from causal_abstractions.representation.learned import (
 )
 from .training import resolve_device
 
-# %% ../../nbs/representation/09_pretrained.ipynb #392e8aef
+# %% ../../nbs/representation/09_pretrained.ipynb #ae3cb772
 class Pretrained(LearnedAbstraction):
     """A frozen `network` as an abstraction. It is copied, and never trained.
 
@@ -62,6 +62,6 @@ class Pretrained(LearnedAbstraction):
         guide = guide if self.values_ is None else []
         samples = ([outputs[numbers]] * 3 for numbers in sample_rows(rows))
         bank = FeatureBank(nn.Identity(), [nn.Identity()], [512], samples)
-        reduction, codes = guided_network(bank, iter(outputs.split(1024)), len(rows), guide, self.dim)
+        reduction, codes, self.rank_ = guided_network(bank, iter(outputs.split(1024)), len(rows), guide, self.dim)
         self.network_ = nn.Sequential(self.network_, reduction).to(device)
         return codes if self.values_ is None else None
