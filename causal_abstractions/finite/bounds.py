@@ -27,7 +27,7 @@ from ..graph.names import listing, quote
 from ..graph.plug_in import PlugIn, describe
 from ..graph.query import Query
 
-# %% ../../nbs/finite/24_bounds.ipynb #4239080d
+# %% ../../nbs/finite/24_bounds.ipynb #cdf43eff
 class Formula:
     """The plug-in range `ends` of an identifiable query, with the same attributes as a `Program`."""
 
@@ -51,16 +51,17 @@ class Formula:
         runs = list(zip((sample.setting for sample in self.samples), self.tables, counts, strict=True))
         return self.estimand.plug_in(self.tables[0], weights=counts[0], experiments=runs[1:], thin=thin)
 
-    def redrawn(self, rng: np.random.Generator) -> Array:
-        """The two ends under a Bayesian bootstrap in which each stratum has one more row, of unknown outcome."""
+    def redrawn(self, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The ends with one more row of unknown outcome in each stratum, and under a Bayesian bootstrap of that."""
         draws = np.clip(2_000_000 // sum(map(len, self.counts)), 20, 200)
         counts = [rng.gamma(each, size=(draws, len(each))) for each in self.counts]
         plain, padded = self._plug_in(counts), self._plug_in(counts, thin=1e9)
         ends, wide = np.c_[plain.low, plain.high], np.c_[padded.low, padded.high]
         extra_rows = max(len(padded.strata), 1)
-        return ends + (wide - ends) * rng.gamma(extra_rows, 1 / extra_rows, (draws, 1))
+        redrawn = ends + (wide - ends) * rng.gamma(extra_rows, 1 / extra_rows, (draws, 1))
+        return redrawn.mean(axis=0), redrawn
 
-# %% ../../nbs/finite/24_bounds.ipynb #b24cbec2
+# %% ../../nbs/finite/24_bounds.ipynb #3e22f472
 def _problems(diagram: Diagram, data: Data, query: Query) -> Iterator[tuple[Diagram, Data]]:
     """The whole problem, and then ever smaller ones."""
     yield diagram, data
@@ -92,12 +93,12 @@ def _programs(diagram: Diagram, data: Data, query: Query) -> Iterator[Program]:
                 program.doubts.append(f"the program merges levels of {listing(merged)}")
         built = True
         yield program
-        if less is not data and program.joint.is_tree:
+        if less is not data and not program.is_relaxed:
             return
     if not built:
         raise TooLarge(f"Even without the nodes that {query} does not name, bounds are out of reach. {refusals[-1]}")
 
-# %% ../../nbs/finite/24_bounds.ipynb #fcfb0179
+# %% ../../nbs/finite/24_bounds.ipynb #6503ac85
 THIN = 5  # rows; a stratum with fewer earns a caveat
 
 
@@ -112,10 +113,12 @@ class Range:
 
     def interval(self, level: float, rng: np.random.Generator) -> tuple[float, float]:
         """An approximate confidence interval for the whole range."""
-        ends, redrawn = np.array(self.source.ends), self.source.redrawn(rng)
+        ends, (centre, redrawn), outward = self.source.ends, self.source.redrawn(rng), np.array([-1, 1])
         spread = stdtrit(len(redrawn) - 1, (1 + level) / 2) * redrawn.std(axis=0, ddof=1)
-        low, high = np.clip(ends + (np.abs(redrawn.mean(axis=0) - ends) + spread) * [-1, 1], *self.limits)
-        return float(min(low, ends[0])), float(max(high, ends[1]))
+        lean = ((centre - redrawn.mean(axis=0)) * outward).clip(0) / (2**0.5 - 1)
+        low, high = (np.maximum(ends * outward, centre * outward) + lean + spread) * outward
+        least, most = self.source.allowing(1 - level) if isinstance(self.source, Program) else ends
+        return float(min(max(low, self.limits[0]), least)), float(max(min(high, self.limits[1]), most))
 
 
 def _assumptions(data: Data, query: Query, source: Formula | Program) -> Iterator[str]:

@@ -87,8 +87,8 @@ def join_graph(scopes: Sequence[Scope], levels: Levels, limit: int) -> JoinGraph
         graph.is_tree &= len(groups) == 1
     return graph
 
-# %% ../../nbs/finite/22_polytope.ipynb #7844305e
-MAX_LINKED = 3000  # unknowns and links that hang together; separate blocks are much quicker to solve
+# %% ../../nbs/finite/22_polytope.ipynb #db655994
+MAX_LINKED = 5000  # unknowns and links that hang together; separate blocks are much quicker to solve
 MAX_SECONDS = 10  # for one linear program; the size limits keep nearly all of them far below this
 EXTRA_EQUATIONS = 1000  # the most that the consequences of independence may add
 
@@ -100,9 +100,10 @@ def _indicators(blocks: Sequence[Array], width: int) -> Any:
     return sparse.csr_array((np.ones(len(columns)), columns, np.r_[0, lengths.cumsum()]), shape=(len(lengths), width))
 
 
-def _solve(costs: Array, matrix: Any, low: Any, high: Any) -> Any:
-    """The linear program over vectors that are not negative. `milp` has half the overhead of `linprog`."""
-    result = milp(costs, constraints=LinearConstraint(matrix, low, high), options={"time_limit": MAX_SECONDS})
+def _solve(costs: Array, matrix: Any, low: Any, high: Any, floors: Any = 0) -> Any:
+    """The linear program over vectors above `floors`. `milp` has half the overhead of `linprog`."""
+    rules = LinearConstraint(matrix, low, high)
+    result = milp(costs, bounds=(floors, np.inf), constraints=rules, options={"time_limit": MAX_SECONDS})
     if result.status == 1:
         raise TooLarge(f"A linear program with {len(costs):,} unknowns ran past the limit of {MAX_SECONDS} seconds.")
     return result
@@ -110,11 +111,15 @@ def _solve(costs: Array, matrix: Any, low: Any, high: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A `point` of the polytope, its `shares` in the strata, and the `equations` of all points with those shares."""
+    """A `point` of the polytope, its `shares` in the strata, and the `equations` of all points with those shares.
+
+    The last `one_sided` equations are inequalities: their left side is at least zero.
+    """
 
     point: Array
     shares: Array
     equations: Any
+    one_sided: int = 0
 
     def minimum(self, numerator: Array, denominator: Array) -> tuple[float, Array]:
         """The least ratio of two linear functions, and a point, scaled to a denominator of one, that has it.
@@ -125,9 +130,10 @@ class Fit:
         if not (numerator[1:].any() or denominator[1:].any()):
             return float(numerator[0] / denominator[0]), self.point
         scale = np.abs(numerator).max() or 1
-        sides = np.r_[np.zeros(self.equations.shape[0]), 1]
+        low = np.r_[np.zeros(self.equations.shape[0]), 1]
+        high = np.r_[low[self.one_sided : -1], np.full(self.one_sided, np.inf), 1]
         matrix = sparse.vstack([self.equations, sparse.csr_array(denominator[None] / denominator.max())])
-        result = _solve(numerator / scale, matrix, sides, sides)
+        result = _solve(numerator / scale, matrix, low, high)
         return (float(result.fun * scale / denominator.max()), result.x) if result.success else (-math.inf, self.point)
 
     def determines(self, functions: Any) -> Array:
@@ -137,17 +143,19 @@ class Fit:
         move[1:] -= lsqr(free, free @ move[1:], atol=1e-12, btol=1e-12, conlim=1e6, iter_lim=5000)[0]
         return np.abs(functions @ move) < 1e-8
 
-# %% ../../nbs/finite/22_polytope.ipynb #17aa90b5
+# %% ../../nbs/finite/22_polytope.ipynb #1aca7472
 class Polytope:
     """The linked tables that cover the `strata` and the `scopes`, with the linear equations that they must meet.
 
-    `shares` and `sizes` list the frequencies of all strata end to end. `is_tree` is false for a relaxation.
+    `shares` lists the frequencies of all strata end to end, with their `sizes` and their strata's numbers, `owners`.
+    `is_tree` is false for a relaxation.
     """
 
     def __init__(self, diagram: Diagram, levels: Levels, strata: Sequence[Stratum], scopes: Iterable[Scope]) -> None:
         self.strata, self.levels = strata, levels
         self.shares = np.concatenate([np.zeros(0), *(stratum.shares for stratum in strata)])
-        self.sizes = np.array([stratum.size for stratum in strata for _ in stratum.shares])
+        self.owners = np.repeat(np.arange(len(strata)), [len(stratum.shares) for stratum in strata] or 0)
+        self.sizes = np.array([stratum.size for stratum in strata])[self.owners]
         check_entries(len(self.shares), "frequencies")
         graph = self._lay_out(list(dict.fromkeys([*(stratum.scope for stratum in strata), *scopes])))
         ones, others = ([self._select(link[end], {}, sorted(link[2])) for link in graph.links] for end in (0, 1))
@@ -225,21 +233,25 @@ class Polytope:
         entries = shares[self._frequencies], self._margins, np.arange(len(self._margins) + 1)
         return self._joints - sparse.csr_array(entries, shape=self._joints.shape)
 
-    def _nearest(self, above: Any, below: Any, costs: Array) -> Any:
+    def _nearest(self, above: Any, below: Any, costs: Array, floor: float = 0) -> Any:
         """The point of mass one with the least total cost of `above @ point < 0` and of `below @ point > 0`."""
         rules = sparse.vstack([sparse.csr_array(self.mass[None]), self._agreement, above, -below])
         exact, slack = 1 + self._agreement.shape[0], 2 * len(costs)
         matrix = sparse.hstack([rules, sparse.eye_array(exact + slack, slack, k=-exact)])
         low = np.eye(1, exact + slack)[0]
         high = np.r_[low[:exact], np.full(slack, np.inf)]
-        return _solve(np.r_[np.zeros(self.width), costs, costs], matrix, low, high)
+        floors = np.r_[np.full(self.width, floor), np.zeros(slack)]
+        return _solve(np.r_[np.zeros(self.width), costs, costs], matrix, low, high, floors)
 
-    def fit(self, shares: Array) -> Fit:
-        """The nearest point to these frequencies, by a sum of absolute gaps in units of their standard errors."""
+    def _projection(self, shares: Array, floor: float = 0) -> Any:
         rows = np.minimum(self.sizes, 1e8)
         precision = np.sqrt(rows / (shares * (1 - shares) + 1 / np.minimum(rows, 1e4)))
         gaps = self._gaps(shares)
-        point = self._nearest(gaps, gaps, precision[self._frequencies]).x[: self.width].clip(0)
+        return self._nearest(gaps, gaps, precision[self._frequencies], floor)
+
+    def fit(self, shares: Array) -> Fit:
+        """The nearest point to these frequencies, by a sum of absolute gaps in units of their standard errors."""
+        point = self._projection(shares).x[: self.width].clip(0)
         joint, margin = (
             np.bincount(self._frequencies, mass, len(shares)) for mass in (self._joints @ point, point[self._margins])
         )
@@ -249,9 +261,22 @@ class Polytope:
         left_over = sparse.csr_array((equations @ point)[:, None]) @ sparse.csr_array(self.mass[None])
         return Fit(point, shares, equations - left_over)
 
-    def admits(self, alpha: float) -> bool:
-        """Whether some point lies within all bands. If the diagram is right, this fails with chance below `alpha`."""
+    def _bands(self, alpha: float) -> tuple[Array, Array]:
         # The two bands of a binary node are one statement.
         statements = sum(1 if len(stratum.shares) == 2 else len(stratum.shares) for stratum in self.strata)
-        low, high = bands(self.shares, self.sizes, alpha / max(statements, 1))
+        return bands(self.shares, self.sizes, alpha / max(statements, 1))
+
+    def admits(self, alpha: float) -> bool:
+        """Whether some point lies within all bands. If the diagram is right, this fails with chance below `alpha`."""
+        low, high = self._bands(alpha)
         return self._nearest(self._gaps(low), self._gaps(high), np.ones(len(self._margins))).fun < 1e-7
+
+    def breaks_an_inequality(self) -> bool:
+        """Whether the frequencies would be nearer to a point if probabilities could be negative."""
+        return self._projection(self.shares).fun > self._projection(self.shares, -np.inf).fun + 1e-4
+
+    def widened(self, fit: Fit, loose: Array, alpha: float) -> Fit:
+        """Like `fit`, but the frequencies marked `loose` may lie anywhere in their bands."""
+        low, high = (np.where(loose, end, fit.shares) for end in self._bands(alpha))
+        sides = [self._gaps(np.minimum(low, fit.shares)), -self._gaps(np.maximum(high, fit.shares))]
+        return Fit(fit.point, fit.shares, sparse.vstack([self._agreement, *sides]), 2 * len(self._margins))

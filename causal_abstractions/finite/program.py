@@ -44,7 +44,7 @@ def _linked(strata: Sequence[Stratum], scopes: Sequence[Scope]) -> list[int]:
 def _scopes(events: Iterable[Responses]) -> list[Scope]:
     return [frozenset(cell for cell, _ in event) for event in events]
 
-# %% ../../nbs/finite/23_program.ipynb #a0155aae
+# %% ../../nbs/finite/23_program.ipynb #b3859ff4
 class Program:
     """The range of `query` over the models with `diagram` that fit `data`: `ends`, and why they may not be sharp.
 
@@ -58,20 +58,35 @@ class Program:
         scopes = _scopes(self.expansion.events)
         self.apart = Polytope(diagram, data.levels, [strata[number] for number in _linked(strata, scopes)], scopes)
         self._events = self.apart.probabilities(self.expansion.events)
-        fit = self.apart.fit(self.apart.shares)
-        self.caveats = self._check(fit)
+        self._fit = fit = self.apart.fit(self.apart.shares)
+        moved = np.abs(fit.shares - self.apart.shares) > 1e-7
+        self.caveats = self._check(fit) if moved.any() else []
+        self._loose = self._near(moved) if moved.any() and self.apart.breaks_an_inequality() else None
         self._open = ~fit.determines(self._events)
+        if self._loose is not None:
+            cells = {self.apart.strata[number].cell for number in self.apart.owners[self._loose]}
+            self._open |= [not scope.isdisjoint(cells) for scope in scopes]
         self._join()
-        joint_fit, ratios = self._linearise(fit)
+        joint_fit, ratios = self._linearise(fit, alpha=0.5)
         self._varying = [self._varies(joint_fit, denominator) for _, denominator in ratios]
         parts = self._parts(joint_fit, ratios)
         self.ends = self._total(parts)
         self.doubts = [] if self._close(*self.ends) else self._doubts(fit, parts)
 
+    @property
+    def is_relaxed(self) -> bool:
+        """Whether size or noise has loosened the program, so that a smaller problem might give a narrower range."""
+        return not (self.apart.is_tree and self.joint.is_tree) or self._loose is not None
+
+    def _near(self, frequencies: Array) -> Array:
+        """Mark all frequencies that shared cells tie to the marked ones."""
+        scopes = [self.apart.strata[number].scope for number in self.apart.owners[frequencies]]
+        return np.isin(self.apart.owners, _linked(self.apart.strata, scopes))
+
     def _check(self, fit: Fit) -> list[str]:
         """Refuse data that no model comes near, and return a caveat for data that are only just near enough."""
         polytope, gaps = self.apart, np.abs(fit.shares - self.apart.shares)
-        if gaps.max(initial=0) < 1e-9 or polytope.admits(0.5):
+        if polytope.admits(0.5):
             return []
         worst = int(np.argmax(gaps * np.sqrt(np.minimum(polytope.sizes, 1e8))))
         stratum, value = [(each, value) for each in polytope.strata for value in polytope.levels[each.cell[0]]][worst]
@@ -104,8 +119,7 @@ class Program:
             everything = frozenset().union(*scopes, *(stratum.scope for stratum in strata))
             scopes += [everything] * (math.prod(len(levels[node]) for node, _ in everything) <= 256)
             self.joint = Polytope(self.diagram, levels, strata, scopes)
-            owners = np.array([number for number, stratum in enumerate(self.apart.strata) for _ in stratum.shares])
-            self._shared = np.flatnonzero(np.isin(owners, linked))
+            self._shared = np.flatnonzero(np.isin(self.apart.owners, linked))
         self._products = self.joint.probabilities(events)
 
     def _weights(self, polynomial: Polynomial, fit: Fit) -> Array:
@@ -113,8 +127,11 @@ class Program:
         constants = np.where(self._open, 1, self._events @ fit.point)
         return polynomial.coefficients * constants[polynomial.factors].prod(axis=1)
 
-    def _linearise(self, fit: Fit) -> tuple[Fit, list[tuple[Array, Array]]]:
-        """The fit of the joint tables, and each numerator and denominator as a linear function of them."""
+    def _linearise(self, fit: Fit, alpha: float | None = None) -> tuple[Fit, list[tuple[Array, Array]]]:
+        """The fit of the joint tables, and each numerator and denominator as a linear function of them.
+
+        With `alpha`, frequencies that break an inequality are given their bands.
+        """
 
         def linear(polynomial: Polynomial) -> Array:
             weights = np.bincount(self._product_numbers[polynomial], self._weights(polynomial, fit), len(products))
@@ -122,6 +139,8 @@ class Program:
 
         products = range(self._products.shape[0])
         joint_fit = fit if self.joint is self.apart else self.joint.fit(fit.shares[self._shared])
+        if alpha and self._loose is not None:
+            joint_fit = self.joint.widened(joint_fit, self._loose[self._shared], alpha)
         return joint_fit, [(linear(top), linear(bottom)) for top, bottom in self.expansion.ratios]
 
     def _varies(self, fit: Fit, denominator: Array) -> bool:
@@ -162,6 +181,10 @@ class Program:
         ]
         if not (self.apart.is_tree and self.joint.is_tree and np.isfinite(parts).all()):
             doubts.append("the exact program is too large, and was relaxed")
+        if self._loose is not None:
+            doubts.append(
+                "the sample lies just outside what the diagram allows, so its frequencies were given some room"
+            )
         if sum(not self._close(*part) for part in parts) > 1:
             doubts.append("terms whose evidence the data do not fix were bounded one at a time")
         products = (self._open[live].sum(axis=1) > 1).any()
@@ -187,16 +210,20 @@ class Program:
                     return True
         return False
 
-    def redrawn(self, rng: np.random.Generator) -> Array:
-        """The two ends for each of 10 to 100 redraws of the frequencies, the more the smaller the program is.
+    def allowing(self, alpha: float) -> tuple[float, float]:
+        """The ends when frequencies that break an inequality have bands with the joint error rate `alpha`."""
+        return self.ends if self._loose is None else self._total(self._parts(*self._linearise(self._fit, alpha)))
 
-        Each stratum is drawn from a Dirichlet distribution on its counts and one more row, spread over its levels.
+    def redrawn(self, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The ends with one more row in each stratum, spread over its levels, and for Dirichlet draws around that.
+
+        There are 10 to 100 draws, the more the smaller the program is.
         """
+        sizes = np.minimum(self.apart.sizes, 1e14)
+        counts = sizes * self.apart.shares + 1 / np.bincount(self.apart.owners)[self.apart.owners]
+        draws = np.clip(20_000 // max(self.apart.width, self.joint.width), 10, 100)
         ends = []
-        for _ in range(np.clip(20_000 // max(self.apart.width, self.joint.width), 10, 100)):
-            shares = [
-                each.shares if math.isinf(each.size) else rng.dirichlet(each.size * each.shares + 1 / len(each.shares))
-                for each in self.apart.strata
-            ]
-            ends.append(self._total(self._parts(*self._linearise(self.apart.fit(np.concatenate([[], *shares]))))))
-        return np.array(ends)
+        for drawn in [counts, *rng.gamma(counts, size=(draws, len(counts)))]:
+            shares = drawn / np.bincount(self.apart.owners, drawn)[self.apart.owners]
+            ends.append(self._total(self._parts(*self._linearise(self.apart.fit(shares)))))
+        return np.array(ends[0]), np.array(ends[1:])

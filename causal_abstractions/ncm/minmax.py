@@ -111,7 +111,7 @@ class MinMax:
     history: Array
     fitted: Array
 
-# %% ../../nbs/ncm/20_minmax.ipynb #b2b13644
+# %% ../../nbs/ncm/20_minmax.ipynb #5992ae59
 def min_max(
     diagram: Diagram,
     data: Data,
@@ -125,6 +125,9 @@ def min_max(
 ) -> MinMax:
     """Search for the least and the greatest value of `query`, in `runs` independent runs of several `restarts`."""
     expansion, device = Expansion(diagram, data.levels, query), resolve_device(device)
+    if not expansion.components:  # The query reads no mechanism, as in P(X=1 | do(X=1)).
+        value = sum(numerator.coefficients.sum() for numerator, _ in expansion.ratios)
+        return MinMax(np.full((1, runs, 2), value), np.ones(runs, dtype=bool))
     strata = find_strata(diagram, data, [node for component in expansion.components for node in component])
     with seeded(resolve_seed(random_state)):
         models = Models(expansion, strata, runs * 2 * restarts).to(device)

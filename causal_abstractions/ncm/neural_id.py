@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['NeuralVerdict', 'neural_identify']
 
-# %% ../../nbs/ncm/21_neural_id.ipynb #446c9132
+# %% ../../nbs/ncm/21_neural_id.ipynb #a05f06d3
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +15,9 @@ import numpy as np
 import torch
 
 from ..finite.frequencies import read_data
+from ..finite.program import Program
 from ..finite.responses import check_query, logical_limits
-from ..finite.tables import Array
+from ..finite.tables import Array, TooLarge
 from ..graph.diagram import Diagram
 from ..graph.query import Query
 from .minmax import min_max
@@ -80,7 +82,7 @@ class NeuralVerdict:
         axes.legend()
         return axes
 
-# %% ../../nbs/ncm/21_neural_id.ipynb #bb910423
+# %% ../../nbs/ncm/21_neural_id.ipynb #4586602c
 def neural_identify(
     diagram: Diagram | str,
     query: Query | str,
@@ -103,11 +105,13 @@ def neural_identify(
     diagram, query = Diagram(diagram), Query.parse(query)
     data = read_data(diagram, table, weights, experiments)
     check_query(diagram, data.levels, query)
+    with suppress(TooLarge):
+        Program(diagram, data, query)  # Only to refuse contradictory data and impossible evidence before training.
     found = min_max(diagram, data, query, runs=runs, restarts=4, random_state=random_state, device=device)
     if found.fitted.sum() < 2:
         raise ValueError(
             f"Only {found.fitted.sum()} of {runs} runs fit the data, so there is no verdict. The data may contradict "
-            "the diagram; `bounds` tests that."
+            "the diagram, or training may have failed: try more runs."
         )
     values, span = found.history[:, found.fitted], np.ptp(logical_limits(data.levels, query)) or 1
     return NeuralVerdict(str(query), np.abs(values[..., 1] - values[..., 0]) / span, values[-1], threshold)
