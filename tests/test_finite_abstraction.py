@@ -251,6 +251,8 @@ def test_every_form_of_labels_gives_the_same_tau():
         tau = ca.Clustering(election.clusters, {"X": labels})
         assert tau == election.tau
         pd.testing.assert_frame_equal(tau(rows), expected)
+        assert tau({name: rows[name].to_numpy() for name in rows}).X.tolist() == expected.X.tolist()
+        assert tau(rows.iloc[0]) == expected.iloc[0].to_dict()
 
 
 def test_a_clustering_made_for_one_model_serves_another_with_reordered_domains():
@@ -287,6 +289,10 @@ def wide_model():
         (lambda: ca.Clustering({"P": "D"}, {"P": [[0]]}).on(HEART.scm), "value 1 of P is in no block"),
         (lambda: ca.Clustering({"P": "D"}, {"P": [0, 1]}), "blocks of P must be lists"),
         (lambda: ca.Clustering({"P": "D"}).blocks("P"), r"Call \.on\(scm\)"),
+        (lambda: ca.Clustering({"P": {"HDL", "LDL"}}), "ordered members"),
+        (lambda: ca.check_aic(HEART.scm, HEART.clusters), "tau must be a Clustering"),
+        (lambda: ca.coarsest_clustering(HEART.scm, HEART.tau, "Y"), "tau.clusters"),
+        (lambda: ca.abstract(HEART.scm, ca.Clustering({"UD": "D"})), "cluster UD has the name of a noise"),
         (lambda: HEART.tau({"D": 0}), "no column 'HDL'"),
         (lambda: HEART.tau.refines(ca.Clustering({"P": "D"})), "different clusters"),
         (lambda: ca.check_aic(HEART.scm, ca.Clustering({"P": ["D", "Y"], "Q": "HDL"})), "not admissible.* P -> Q -> P"),

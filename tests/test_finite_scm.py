@@ -27,7 +27,9 @@ QUERIES = [
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_all_layers_equal_enumeration(seed):
+def test_all_layers_equal_enumeration(seed, monkeypatch):
+    if seed % 2:  # treat every table as a large one
+        monkeypatch.setattr("causal_abstractions.finite.worlds.SUBSTITUTE_ABOVE", 0)
     diagram = random_diagram(4, seed, directed=0.7, bidirected=0.2)
     scm = random_scm(diagram, seed, levels={"V2": 3}, responses=1, shared=2, exact=True)
     floating = random_scm(diagram, seed, levels={"V2": 3}, responses=1, shared=2)
@@ -185,3 +187,14 @@ def test_a_distribution_past_the_limit_is_refused():
     scm = ca.FiniteSCM(dict.fromkeys(MANY, coin()), {f"V{u}": [0, 1] for u in MANY}, {f"V{u}": (u, int) for u in MANY})
     with pytest.raises(TooLarge, match="1,099,511,627,776 cells, and the limit is 33,554,432"):
         scm.distribution()
+
+
+def test_a_variable_with_many_values_is_substituted_and_not_summed_over():
+    size = 2**14
+    scm = ca.FiniteSCM(
+        {"U": uniform(*range(size)), "N": coin("1/4")},
+        {"X": range(size), "Y": [0, 1], "Z": [0, 1]},
+        {"X": lambda U: size - 1 - U, "Y": lambda X, N: (X % 4 == 0) ^ N, "Z": lambda U: U < size / 2},
+    )
+    assert scm.evaluate("E[X | Z=1]") == Fraction(3 * size - 2, 4)
+    assert scm.evaluate("P(Y=1, Y[X=4]=1, X < 8)") == Fraction(3, 4) * 2 / size

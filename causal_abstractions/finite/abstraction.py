@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['coarsest_clustering', 'abstract']
 
-# %% ../../nbs/finite/11_abstraction.ipynb #eb76f438
+# %% ../../nbs/finite/11_abstraction.ipynb #9e0da5db
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -14,7 +14,7 @@ from .aic import check_aic, cluster_mechanism
 from .clustering import Clustering, Labels
 from .partition import Partition
 from .scm import FiniteSCM, Members
-from .tables import Table, check_size
+from .tables import Table, grid
 from ..graph.names import as_names, require_names
 
 # %% ../../nbs/finite/11_abstraction.ipynb #b90c78d5
@@ -39,26 +39,26 @@ def coarsest_clustering(
                 partitions[parent] = partitions[parent].meet(Partition.by_output(partitions[parent].domains, table))
     return Clustering.of(partitions)
 
-# %% ../../nbs/finite/11_abstraction.ipynb #2b715e8c
+# %% ../../nbs/finite/11_abstraction.ipynb #826cecab
 def abstract(scm: FiniteSCM, tau: Clustering) -> FiniteSCM:
     """The model whose variables are the clusters of `tau` and whose values are their labels.
 
     It agrees with `scm` on all three layers, for interventions on whole clusters and events that are unions of blocks.
     Raises a `ValueError` with the witness if the AIC fails, since no such model exists then.
     """
-    tau = tau.on(scm)
     if not (verdict := check_aic(scm, tau)):
         raise ValueError(f"There is no high-level model. {verdict}")
-    partitions, diagram, mechanisms = tau.partitions, tau.diagram(scm), {}
+    if clash := [name for name in tau.clusters if name in scm.noise]:
+        raise ValueError(f"The cluster {clash[0]} has the name of a noise. Give it another.")
+    partitions, diagram, mechanisms = tau.on(scm).partitions, tau.diagram(scm), {}
     for name, partition in partitions.items():
         table, parents = cluster_mechanism(scm, tau, name, partition), diagram.parents(name)
-        noise = [source for source in table.inputs if source in scm.noise]
-        shape = [len(partitions[parent]) for parent in parents] + [len(scm.noise[source]) for source in noise]
-        check_size(shape, f"The high-level mechanism of {name}")
-        grid = np.indices(shape, sparse=True)
-        codes = dict(zip(noise, grid[len(parents) :], strict=True))
-        for parent, blocks in zip(parents, grid, strict=False):
+        shape = {parent: len(partitions[parent]) for parent in parents}
+        shape |= {source: len(scm.noise[source]) for source in table.inputs if source in scm.noise}
+        blocks = grid(shape, f"The high-level mechanism of {name}")
+        codes = dict(blocks)
+        for parent in parents:
             firsts = np.unravel_index(partitions[parent].firsts, partitions[parent].shape)
-            codes |= {member: first[blocks] for member, first in zip(tau.clusters[parent], firsts, strict=True)}
-        mechanisms[name] = Table((*parents, *noise), table.at(codes))
+            codes |= {member: first[blocks[parent]] for member, first in zip(tau.clusters[parent], firsts, strict=True)}
+        mechanisms[name] = Table(tuple(shape), table.at(codes))
     return FiniteSCM(scm.noise, {name: partition.labels for name, partition in partitions.items()}, mechanisms)

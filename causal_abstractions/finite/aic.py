@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Evidence', 'cluster_mechanism', 'Verdict', 'Witness', 'contrast', 'check_aic']
 
-# %% ../../nbs/finite/09_aic.ipynb #e081784c
+# %% ../../nbs/finite/09_aic.ipynb #eba3b728
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -15,19 +15,17 @@ import numpy as np
 from .clustering import Clustering
 from .partition import Partition
 from .scm import FiniteSCM
-from .tables import Domain, Table, check_size
+from .tables import Domain, Table, grid
 from ..graph.query import show_assignment, show_value
 
-# %% ../../nbs/finite/09_aic.ipynb #16dc9611
+# %% ../../nbs/finite/09_aic.ipynb #56443704
 def cluster_mechanism(scm: FiniteSCM, tau: Clustering, name: str, partition: Partition) -> Table:
     """A cluster's block in `partition`, as a function of noise and of the variables of other clusters."""
     members = tau.clusters[name]
     solved = scm.diagram.sort(scm.diagram.ancestors(members, within={*members, *tau.dropped(scm)}))
-    inputs = tuple(dict.fromkeys(x for variable in solved for x in scm.mechanisms[variable].inputs if x not in solved))
-    shape = [len(scm.levels[source]) for source in inputs]
-    check_size(shape, f"The mechanism of the cluster {name}")
-    grid = dict(zip(inputs, np.indices(shape, sparse=True), strict=True))
-    return Table(inputs, partition.table.at(scm.propagate(grid, solved)))
+    shape = {x: len(scm.levels[x]) for variable in solved for x in scm.mechanisms[variable].inputs if x not in solved}
+    codes = scm.propagate(grid(shape, f"The mechanism of the cluster {name}"), solved)
+    return Table(tuple(shape), partition.table.at(codes))
 
 # %% ../../nbs/finite/09_aic.ipynb #8f3be419
 Evidence = TypeVar("Evidence")
@@ -96,12 +94,14 @@ def contrast(
         "others": {name: value for name, value in setting.items() if name not in scm.noise},
     }
 
-# %% ../../nbs/finite/09_aic.ipynb #3ba6218e
+# %% ../../nbs/finite/09_aic.ipynb #39fbf284
 def check_aic(scm: FiniteSCM, tau: Clustering) -> Verdict[Witness]:
     """Whether `scm` satisfies the abstract invariance condition for `tau` (Def. 5), checked at every value.
 
     The cost is linear in the tables of the clusters' mechanisms, each of which may have up to 2^25 cells.
     """
+    if not isinstance(tau, Clustering):
+        raise TypeError(f"tau must be a Clustering, as in Clustering(clusters, labels), not {type(tau).__name__}.")
     partitions, diagram = tau.on(scm).partitions, tau.diagram(scm)
     for child in diagram.nodes:
         merged = [name for name in diagram.parents(child) if len(partitions[name]) < len(partitions[name].codes)]

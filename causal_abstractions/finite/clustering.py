@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Labels', 'Clustering']
 
-# %% ../../nbs/finite/07_clustering.ipynb #83312183
+# %% ../../nbs/finite/07_clustering.ipynb #731c0842
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from .partition import Partition, domain_shape
-from .scm import FiniteSCM, Members, read_clusters
+from .scm import COLUMN, FiniteSCM, Members, read_clusters
 from .tables import Domain, Function, split_function, tabulate
 from ..graph.diagram import Diagram
 from ..graph.names import listing, require_names
@@ -54,7 +54,7 @@ def _number_blocks(name: str, blocks: Iterable[Iterable[Hashable]]) -> dict[Hash
                 raise ValueError(f"The value {value!r} of {name} is in two blocks.")
     return numbers
 
-# %% ../../nbs/finite/07_clustering.ipynb #3281c8cc
+# %% ../../nbs/finite/07_clustering.ipynb #da14a2f7
 class Clustering:
     """Clusters of variables and blocks of their values (Def. 3). Calling it applies τ (Def. 4).
 
@@ -111,8 +111,11 @@ class Clustering:
         return self.partitions[name].blocks()
 
     def __call__(self, values: Any) -> Any:
-        """τ of one row, given as a mapping, or of every row of a DataFrame."""
-        require_names((member for members in self.clusters.values() for member in members), list(values), "column")
+        """τ of one row, as a mapping; or of each row of a DataFrame or a mapping of columns, as a DataFrame."""
+        used = [member for members in self.clusters.values() for member in members]
+        require_names(used, list(values.keys()), "column")
+        if isinstance(values, Mapping) and any(isinstance(values[member], COLUMN) for member in used):
+            values = pd.DataFrame({member: list(map(plain, values[member])) for member in used})
         if not isinstance(values, pd.DataFrame):
             return {name: body(*(plain(values[x]) for x in inputs)) for name, (inputs, body) in self._functions.items()}
         result = {}
@@ -147,8 +150,9 @@ class Clustering:
 
     def __eq__(self, other: object) -> bool:
         """Clusterings are equal if their clusters and blocks are, whatever the labels."""
-        comparable = isinstance(other, Clustering) and self.clusters == other.clusters
-        return comparable and isinstance(other, Clustering) and self.refines(other) and other.refines(self)
+        if not isinstance(other, Clustering) or self.clusters != other.clusters:
+            return False
+        return all(mine == theirs for mine, theirs in self._pairs(other).values())
 
     def __repr__(self) -> str:
         lines = [

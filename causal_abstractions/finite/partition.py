@@ -26,7 +26,7 @@ def domain_shape(domains: Mapping[str, Domain]) -> tuple[int, ...]:
     check_size(shape, f"The cluster of {listing(domains)}")
     return shape
 
-# %% ../../nbs/finite/06_partition.ipynb #bdff87a5
+# %% ../../nbs/finite/06_partition.ipynb #9807fa2e
 class Partition:
     """A partition of the joint values of the variables in `domains`.
 
@@ -123,8 +123,9 @@ class Partition:
 
     def __eq__(self, other: object) -> bool:
         """Partitions are equal if their blocks are, whatever the labels."""
-        same_domain = isinstance(other, Partition) and list(self.domains.items()) == list(other.domains.items())
-        return same_domain and isinstance(other, Partition) and np.array_equal(self.codes, other.codes)
+        if not isinstance(other, Partition):
+            return False
+        return list(self.domains.items()) == list(other.domains.items()) and np.array_equal(self.codes, other.codes)
 
     def __repr__(self) -> str:
         sizes = listing(np.bincount(self.codes).tolist())

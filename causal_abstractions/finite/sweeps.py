@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['all_partitions', 'all_clusterings', 'aic_as_printed', 'make_invariant', 'random_example']
 
-# %% ../../nbs/finite/14_sweeps.ipynb #da023ffa
+# %% ../../nbs/finite/14_sweeps.ipynb #a7a6fb1d
 import itertools
 from collections.abc import Iterator, Mapping
 
@@ -16,7 +16,7 @@ from .examples import Example
 from .partition import Partition
 from .random import random_scm
 from .scm import FiniteSCM, Members
-from .tables import Domain, Table, TooLarge, check_size
+from .tables import Domain, Table, TooLarge, grid
 from ..graph.diagram import Diagram
 from ..invariances.base import Custom, Invariance
 
@@ -38,17 +38,15 @@ def all_clusterings(scm: FiniteSCM, clusters: Members) -> Iterator[Clustering]:
     for partitions in itertools.product(*choices.values()):
         yield Clustering.of(dict(zip(choices, partitions, strict=True)))
 
-# %% ../../nbs/finite/14_sweeps.ipynb #40b62ca7
+# %% ../../nbs/finite/14_sweeps.ipynb #1a4c9fe8
 def aic_as_printed(scm: FiniteSCM, tau: Clustering) -> bool:
     """Whether Eq. 1 of Kroeger, Xia and Bareinboim holds when it is read literally. Use `check_aic` for real work."""
     partitions = tau.on(scm).partitions
     blocks = [*partitions.values(), *(Partition({name: scm.domains[name]}, 0) for name in tau.dropped(scm))]
     for child in partitions.values():
-        inputs = tuple(dict.fromkeys(source for name in child.domains for source in scm.mechanisms[name].inputs))
-        shape = [len(scm.levels[source]) for source in inputs]
-        check_size(shape, f"The mechanisms of {', '.join(child.domains)}")
-        row = dict(zip(inputs, np.indices(shape, sparse=True), strict=True))
-        table = Table(inputs, child.table.at({name: scm.mechanisms[name].at(row) for name in child.domains}))
+        shape = {x: len(scm.levels[x]) for name in child.domains for x in scm.mechanisms[name].inputs}
+        row = grid(shape, f"The cluster of {', '.join(child.domains)}")
+        table = Table(tuple(shape), child.table.at({name: scm.mechanisms[name].at(row) for name in child.domains}))
         if not all(each.refines(Partition.by_output(each.domains, table)) for each in blocks):
             return False
     return True
