@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['MAX_CELLS', 'TooLarge', 'Stratum', 'Cells', 'determined', 'Contraction']
 
-# %% ../../nbs/graph/10_contraction.ipynb #27d57d04
+# %% ../../nbs/graph/10_contraction.ipynb #4ba8f6ff
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import islice
 from math import prod
 from typing import Any, NamedTuple
@@ -33,7 +34,7 @@ from .names import listing
 from .query import FREE, Event, Variable, plain
 from .tables import Levels, Sample
 
-# %% ../../nbs/graph/10_contraction.ipynb #0185f38a
+# %% ../../nbs/graph/10_contraction.ipynb #a3cb0f02
 MAX_CELLS = 2**24
 """The most numbers that one array may hold, which is 128 MB."""
 
@@ -55,7 +56,7 @@ class Cells(NamedTuple):
     The ends are a low and a high value. If thin strata widen the range, a second such pair follows with that range.
     """
 
-    array: NDArray[np.float64]
+    array: NDArray[Any]
     symbols: tuple[Symbol, ...]
 
 
@@ -128,37 +129,31 @@ class Contraction:
                 cell, combinations = renumber[cell * size + sample.codes[slot.name]], len(wanted)
         for symbol, size in zip(symbols, shape, strict=True):
             cell = cell * size + sample.codes[symbol.name]
-        scales = [self._per_level(weight)[sample.codes[weight.slot.name]] for weight in weights]
-        counts = []
-        for row_weights in [[]] if sample.weights is None else sample.weights[:, None]:
-            parts = [*row_weights, *scales]
-            counts.append(
-                np.bincount(cell, prod(parts[1:], start=parts[0]) if parts else None, (combinations + 1) * prod(shape))
-            )
+        scale = [self._per_level(weight)[sample.codes[weight.slot.name]] for weight in weights]
+        replicates = [scale] if sample.weights is None else [[each, *scale] for each in sample.weights]
+        bins = (combinations + 1) * prod(shape)
+        counts = [np.bincount(cell, reduce(np.multiply, parts) if parts else None, bins) for parts in replicates]
         return np.array(counts, float).reshape(len(counts), combinations + 1, *shape)[:, asked]
 
-    def _probability(self, factor: Probability) -> Cells:
-        symbols = _symbols(factor.slots)
+    def _probability(self, factor: Probability) -> NDArray[np.float64]:
         hits = self._count(factor.do, list(factor.slots), factor.weights)
         self._sizes[factor] = size = self._count(factor.do, factor.given)
         size = size.reshape(size.shape + (1,) * (hits.ndim - size.ndim))
         # An empty or thin stratum gets one more row, which misses at the low end and hits at the high end.
         extras = [size == 0, size < self.thin] if self.thin else [size == 0]
-        return Cells(np.stack([(hits + hit * extra) / (size + extra) for extra in extras for hit in (0, 1)]), symbols)
+        return np.stack([(hits + hit * extra) / (size + extra) for extra in extras for hit in (0, 1)])
 
-    def _weight(self, factor: Weight) -> Cells:
+    def _weight(self, factor: Weight) -> NDArray[np.float64]:
         values = self._per_level(factor).astype(float)
-        if isinstance(factor.slot, Symbol):
-            return Cells(values, (factor.slot,))
-        return Cells(values[self._codes(factor.slot)], ())
+        return values if isinstance(factor.slot, Symbol) else values[self._codes(factor.slot)]
 
-    def _ratio(self, factor: Ratio) -> Cells:
+    def _ratio(self, factor: Ratio) -> NDArray[np.float64]:
         symbols = _symbols(factor.slots)
         top, bottom = self.product(factor.top, symbols), self.product(factor.bottom, symbols)
         ends = np.arange(len(top))
         bottom = bottom[ends ^ 1]  # The low end is divided by the high end, and the other way round.
         unknown = (ends % 2).reshape(-1, *[1] * (top.ndim - 1)) * np.ones_like(top)
-        return Cells(np.minimum(np.divide(top, bottom, out=unknown, where=bottom > 0), 1), symbols)
+        return np.minimum(np.divide(top, bottom, out=unknown, where=bottom > 0), 1)
 
     def _shares(self, factor: Average) -> tuple[Cells, Cells]:
         """The body, and each value's share in the average: its frequency among those where the body is known."""
@@ -175,11 +170,11 @@ class Contraction:
         if factor not in self._known:
             symbols = _symbols(factor.slots)
             if isinstance(factor, Weight):
-                array = self._weight(factor).array
+                array = self._weight(factor)
             elif isinstance(factor, Probability):
-                array = self._probability(factor).array
+                array = self._probability(factor)
             elif isinstance(factor, Ratio):
-                array = self._ratio(factor).array
+                array = self._ratio(factor)
             elif isinstance(factor, Average):
                 array = self._contract(self._shares(factor), symbols, self.leading)
             else:

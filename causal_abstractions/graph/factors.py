@@ -28,7 +28,7 @@ from .names import listing, quote
 from .query import FREE, show_assignment
 from .worlds import Response
 
-# %% ../../nbs/graph/08_factors.ipynb #6e27b696
+# %% ../../nbs/graph/08_factors.ipynb #7091a51d
 @dataclass(frozen=True)
 class Conflict:
     """The mechanisms of `component` share their noise, and the query needs them at two values of `node` at once."""
@@ -50,7 +50,7 @@ class Conflict:
 
 @dataclass(frozen=True)
 class Hedge:
-    """Two nested sets, each joined by bidirected edges, with a directed path inside `outer` from each node to `inner`."""
+    """Two nested sets, each joined by bidirected edges. Inside `outer`, every node has a directed path to `inner`."""
 
     inner: tuple[str, ...]
     outer: tuple[str, ...]

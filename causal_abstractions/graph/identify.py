@@ -22,7 +22,7 @@ from .worlds import Block, Worlds
 if TYPE_CHECKING:
     from causal_abstractions.graph.plug_in import PlugIn
 
-# %% ../../nbs/graph/12_identify.ipynb #758a80dd
+# %% ../../nbs/graph/12_identify.ipynb #76484d7f
 class NotIdentifiable(ValueError):
     """Models with the same diagram and data disagree on the query. `obstruction` is a `Hedge` or a `Conflict`."""
 
@@ -39,23 +39,15 @@ Setting = dict[str, Any]
 
 
 def read_experiments(diagram: Diagram, experiments: Iterable[Any]) -> list[tuple[Setting, Any, Any]]:
-    """Each experiment as (setting, table, weights), from a setting, a pair or such a triple; absent parts are `None`."""
-    lone = isinstance(experiments, Mapping) or (
-        isinstance(experiments, tuple)
-        and len(experiments) == 2
-        and isinstance(experiments[0], Mapping)
-        and hasattr(experiments[1], "columns")
-    )
+    """Settings, pairs or triples as (setting, table, weights), with `None` for the parts that are absent."""
     runs = []
-    for experiment in [experiments] if lone else experiments:
-        setting, table, weights, *_ = (
-            *(experiment if isinstance(experiment, tuple | list) else [experiment]),
-            None,
-            None,
-        )
-        if not isinstance(setting, Mapping) or not setting:
+    for experiment in [experiments] if isinstance(experiments, Mapping) else experiments:
+        parts = list(experiment) if isinstance(experiment, tuple | list) else [experiment]
+        setting, table, weights = (parts + [None] * 3)[:3]
+        if len(parts) > 3 or not isinstance(setting, Mapping) or not setting:
             raise ValueError(
-                f"An experiment is a setting such as {{'X': 1}} or a pair (setting, table), not {setting!r}."
+                "An experiment is a setting or a pair (setting, table), as in experiments=[({'X': 1}, treated)], "
+                f"but one starts with a {type(setting).__name__} that sets no variable."
             )
         runs.append(({name: plain(setting[name]) for name in diagram.sort(setting)}, table, weights))
     return runs
@@ -146,7 +138,7 @@ def identify(diagram: Diagram | str, query: Query | str, experiments: Iterable[A
     error.obstruction = plan
     raise error
 
-# %% ../../nbs/graph/12_identify.ipynb #22df3971
+# %% ../../nbs/graph/12_identify.ipynb #a32e18e9
 class Estimand:
     """A formula for `query` in terms of observed probabilities. `identify` makes it."""
 
@@ -235,7 +227,7 @@ class Estimand:
         return plug_in(self.query, self.terms, [run for run in runs if run[1] is not None], at, thin)
 
     def evaluate(self, table: Any, at: Any = None, weights: Any = None, experiments: Iterable[Any] = ()) -> Any:
-        """The formula with frequencies in place of probabilities. Raises `EmptyStratum` if it needs rows that are absent.
+        """The formula with frequencies for probabilities. Raises `EmptyStratum` if it needs rows that are absent.
 
         `table` is a DataFrame or a mapping of discrete columns; the outcome of a mean or a threshold may be continuous.
         `at` gives the query's free names one value each, for a float, or one for each row, for an array. Free names
@@ -261,7 +253,8 @@ class Estimand:
             else "`plug_in` gives a range"
         )
         error = EmptyStratum(
-            f"{source} no rows {rows}, which {self.query} needs. {span}. Continuous columns must be binned, or modelled by an RNCM."
+            f"{source} no rows {rows}, which {self.query} needs. {span}. "
+            "If a column there is continuous, bin it or fit an RNCM."
         )
         error.result = result
         raise error

@@ -25,7 +25,7 @@ from causal_abstractions.graph.formula import (
 from .names import quote
 from .query import FREE, show_value
 
-# %% ../../nbs/graph/06_notation.ipynb #aec5c310
+# %% ../../nbs/graph/06_notation.ipynb #20685c21
 class Text:
     """Writes formulas as plain text. `Latex` overrides the pieces that differ."""
 
@@ -54,11 +54,9 @@ class Text:
     def _weight(self, weight: Weight, primes: Mapping[Slot, int]) -> str:
         if weight.op != "mean":
             return self._slot(weight.slot, primes) + self.comparison(weight.op, weight.value)
-        slot = weight.slot
-        constant = isinstance(slot, Fixed) and slot.value is not FREE
-        return (
-            self.comparison("=", slot.value)[1:] if isinstance(slot, Fixed) and constant else self._slot(slot, primes)
-        )
+        if isinstance(weight.slot, Fixed) and weight.slot.value is not FREE:
+            return self.comparison("=", weight.slot.value).removeprefix("=")
+        return self._slot(weight.slot, primes)
 
     def _probability(self, factor: Probability, primes: Mapping[Slot, int]) -> str:
         means = [self._weight(weight, {}) for weight in factor.weights if weight.op == "mean"]

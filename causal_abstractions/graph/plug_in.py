@@ -44,7 +44,7 @@ def describe(strata: Sequence[Stratum], limit: int = 3) -> str:
     ]
     return " or ".join(f"({text})" for text in shown) + (", among others" if len(strata) > limit else "")
 
-# %% ../../nbs/graph/11_plug_in.ipynb #180bb935
+# %% ../../nbs/graph/11_plug_in.ipynb #0cc05ca5
 _FEW_LEVELS, _MAX_ROWS = 20, 10**6
 
 
@@ -60,17 +60,18 @@ def _check_values(query: Query, levels: Mapping[str, Levels]) -> None:
                 levels[name].code(value)
 
 
+def _has_rows(values: Any) -> bool:
+    """Whether an entry of `at` holds one value for each row. A tuple is the single value of a cluster."""
+    return not isinstance(values, tuple) and (isinstance(values, list) or np.ndim(values) > 0)
+
+
 def _query_rows(free: Sequence[str], at: Any, levels: Mapping[str, Levels]) -> tuple[dict[str, list[Any]], Any]:
     """The free names' values row by row, and the rows' index: `None` for a single row and a range for those of `at`."""
     at = {} if at is None else at
     if not isinstance(at, pd.DataFrame):
         require_names(at, free, "name without a value in the query called")
     given = {name: at[name] for name in free if name in at}
-    columns = {
-        name: list(plain(np.asarray(values) if hasattr(values, "__array__") else values))
-        for name, values in given.items()
-        if not isinstance(values, tuple) and (isinstance(values, list | range) or np.ndim(values))
-    }
+    columns = {name: list(plain(np.asarray(values, object))) for name, values in given.items() if _has_rows(values)}
     lengths = {name: len(values) for name, values in columns.items()}
     if len(set(lengths.values())) > 1 or 0 in lengths.values():
         raise ValueError(f"The columns of `at` must have the same length, and at least one row, but have {lengths}.")
@@ -99,7 +100,8 @@ def _ranges(
 ) -> tuple[NDArray[np.float64], list[Stratum]]:
     """Value, low and high, of shape (3, replicates, query rows), and the strata."""
     contraction = Contraction(levels, samples, at, thin)
-    result, strata = np.zeros((3, *contraction.leading[1:])), {}
+    result = np.zeros((3, *contraction.leading[1:]))
+    strata: dict[object, Stratum] = {}
     for coefficient, product in terms:
         ends = np.minimum(contraction.product(product), 1)
         known = determined(ends)

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['Levels', 'Sample', 'encode']
 
-# %% ../../nbs/graph/09_tables.ipynb #15b0d555
+# %% ../../nbs/graph/09_tables.ipynb #1eaac057
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 from .names import listing, quote, require_names
 from .query import Event, Variable, plain, show_assignment, show_value
 
-# %% ../../nbs/graph/09_tables.ipynb #58bf539e
+# %% ../../nbs/graph/09_tables.ipynb #c93f459b
 class Levels:
     """The distinct values of the column `name`. A value's position is its code."""
 
@@ -63,14 +64,16 @@ def _factorize(column: Any, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
     """Codes and levels. A missing or infinite value, or a tuple that holds one, has the code -1."""
     if isinstance(column, pd.DataFrame):
         raise ValueError(f"The table has more than one column named {name!r}.")
-    if not isinstance(column, pd.Series | pd.api.extensions.ExtensionArray):
-        column = np.fromiter(map(plain, column), object) if isinstance(column, Sequence) else np.asarray(column)
+    if not isinstance(column, pd.Series | pd.api.extensions.ExtensionArray | list):
+        column = np.asarray(column)
         if column.ndim == 0:
             raise ValueError(f"The column {name!r} must hold one value for each row.")
         if column.ndim > 1:
-            column = column.reshape(len(column), -1)
-            column = column[:, 0] if column.shape[1] == 1 else np.fromiter(map(tuple, column.tolist()), object)
+            column = column.reshape(len(column), prod(column.shape[1:]))
+            column = column[:, 0] if column.shape[1] == 1 else column.tolist()
     column = pd.Series(column, copy=False)
+    if column.dtype == object and len(column) and isinstance(column.iloc[0], list | np.ndarray):
+        column = column.map(plain)
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, levels = column.cat.codes.to_numpy(), column.cat.categories
     else:
@@ -85,10 +88,10 @@ def _factorize(column: Any, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
         codes, levels = np.append(np.where(bad, -1, np.cumsum(~bad) - 1), -1)[codes], levels[~bad]
     return codes, levels
 
-# %% ../../nbs/graph/09_tables.ipynb #95175019
+# %% ../../nbs/graph/09_tables.ipynb #9fb46a24
 @dataclass
 class Sample:
-    """The codes of some columns, each of shape (rows,), and weights of shape (replicates or 1, rows) if there are any."""
+    """Columns of codes, each of shape (rows,), and any weights, of shape (replicates or 1, rows)."""
 
     codes: dict[str, NDArray[Any]]
     weights: NDArray[np.float64] | None
