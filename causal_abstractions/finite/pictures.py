@@ -21,7 +21,7 @@ from .partition import Partition
 from .tables import Array, TooLarge
 from ..invariances.composition import Invariances
 
-# %% ../../nbs/finite/15_pictures.ipynb #75185a98
+# %% ../../nbs/finite/15_pictures.ipynb #e9b3d0a2
 def _short(value: Any) -> str:
     """A value as text, with a tuple of single characters run together: (0, 1, 1) is 011."""
     parts = [str(part) for part in (value if isinstance(value, tuple) else [value])]
@@ -32,7 +32,7 @@ def _arrange(members: list[int], graph: nx.Graph, width: float) -> Array:
     """Positions in inches for one block: by its links if they connect it, and otherwise in columns of four."""
     links = graph.subgraph(members)
     if len(members) > 2 and nx.is_connected(links):
-        layout = nx.kamada_kawai_layout(links, pos=nx.spring_layout(links, seed=0))
+        layout = nx.kamada_kawai_layout(links, pos=nx.spring_layout(links, pos=nx.spectral_layout(links), seed=0))
         points = np.array([layout[member] for member in members])
         points = (points - points.mean(axis=0)) @ np.linalg.svd(points - points.mean(axis=0))[2].T
         nearest = min(np.linalg.norm(points[i] - points[j]) for i in range(len(members)) for j in range(i))
