@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TRAINERS', 'HighLevel']
 
-# %% ../../nbs/ncm/05_fitted.ipynb #f1bebbfe
+# %% ../../nbs/ncm/05_fitted.ipynb #6dc64e89
 from collections.abc import Mapping
 
 import torch
@@ -13,8 +13,9 @@ import torch
 from ..data.encoding import Encoding
 from ..graph.diagram import Diagram
 from ..graph.identify import NotIdentifiable, identify
+from ..graph.names import listing
 from ..graph.query import Query
-from .adversarial import fit_adversarially
+from .adversarial import fit_adversarially, supervised_nodes
 from .functions import functions_for
 from .likelihood import fit_by_likelihood
 from .model import NCM, Rows, relax
@@ -22,7 +23,7 @@ from .recipes import WGAN
 from .recipes import resolve_trainer as resolve_trainer
 from ..representation.training import seeded
 
-# %% ../../nbs/ncm/05_fitted.ipynb #60a4ceac
+# %% ../../nbs/ncm/05_fitted.ipynb #2f8b15d5
 TRAINERS = ("likelihood", "wgan", "wgan-gp")
 
 
@@ -64,3 +65,20 @@ class HighLevel:
                 self.exact = self.exact or self._fit(self.diagram)
                 return self.exact
         return self.ncm
+
+    def caveats(self, query: Query) -> list[str]:
+        "What the trainer adds to the limits of a value that is read from the model."
+        if not isinstance(self.trainer, WGAN):
+            return []
+        caveats = ["The value comes from one adversarial fit. Another seed gives another, and no interval covers that."]
+        needed = self.diagram.ancestors(set(query.names) & set(self.diagram.nodes))
+        if confounded := [
+            node
+            for node in supervised_nodes(self.ncm, self.trainer)
+            if node in needed and set(self.diagram.spouses(node)) & needed
+        ]:
+            caveats.append(
+                f"The supervised updates treat {listing(confounded)} as unconfounded, which can pull the value towards "
+                "the naive answer. They are left out by trainer='wgan'."
+            )
+        return caveats

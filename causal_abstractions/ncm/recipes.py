@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['Trainer', 'WGAN', 'WGANGP', 'resolve_trainer']
 
-# %% ../../nbs/ncm/06_recipes.ipynb #a1136d31
+# %% ../../nbs/ncm/06_recipes.ipynb #8d04568a
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
-from typing import Literal
+from typing import Literal, Self
 
 from ..graph.names import require_names
 
-# %% ../../nbs/ncm/06_recipes.ipynb #8060258c
+# %% ../../nbs/ncm/06_recipes.ipynb #b8a0e37e
 @dataclass(frozen=True, kw_only=True)
 class WGAN:
     """The settings of an adversarial fit. The defaults are the paper's for the votes (Appendix B.1).
@@ -28,6 +28,7 @@ class WGAN:
     - `projection`: the size to which a node with several parents reduces such a root, or zero to read it whole.
     - `temperature`: that of every Gumbel-softmax choice.
     - `rounded`: categories come from the largest output, with no Gumbel noise, and the critic sees them unrounded.
+    - `held_out`: the share of rows kept back to find where the supervised updates began to overfit, or zero.
     - `averaged`: the share of the epochs, at the end, over which the weights are averaged.
     """
 
@@ -51,6 +52,7 @@ class WGAN:
     temperature: float = 0.5
     rounded: bool = False
     averaged: float = 0.25
+    held_out: float = 0.1
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -60,13 +62,17 @@ class WGAN:
             kind, word = (Real, "number") if field.type is float else (Integral, "whole number")
             if not (isinstance(value, kind) and 0 <= float(value) < math.inf and (value or may_be_zero)):
                 raise ValueError(f"{field.name} must be a positive {word}{' or zero' * may_be_zero}, not {value!r}.")
-        if self.averaged > 1:
-            raise ValueError(f"averaged is a share of the epochs, so it cannot be {self.averaged}.")
+        if self.averaged > 1 or self.held_out > 0.5:
+            raise ValueError("averaged is a share of at most 1, and held_out one of at most 0.5.")
         if not (self.clip or self.penalty or self.spectral_norm):
             raise ValueError("The critic must be kept Lipschitz. Set clip, penalty or spectral_norm.")
 
+    def as_printed(self) -> Self:
+        "These settings without our three departures from Appendix B."
+        return replace(self, rounded=True, averaged=0.0, held_out=0.0)
 
-_MAY_BE_ZERO = "clip", "penalty", "supervised_rate", "index_rows", "projection", "averaged"
+
+_MAY_BE_ZERO = "clip", "penalty", "supervised_rate", "index_rows", "projection", "averaged", "held_out"
 
 
 @dataclass(frozen=True, kw_only=True)
