@@ -47,3 +47,6 @@ from .estimators.macro_abstraction import NoRelationWarning as NoRelationWarning
 from .estimators.macro_scores import macro_scores as macro_scores
 from .ncm.recipes import WGAN as WGAN
 from .ncm.recipes import WGANGP as WGANGP
+from .data.archive import UnreadableFile as UnreadableFile
+from .estimators.loading import MissingObjects as MissingObjects
+from .estimators.loading import load as load

@@ -74,7 +74,7 @@ class Support:
             self._overlaps[key] = Overlap(list(columns[~moved]), values[:, ~moved], treated, treatment)
         return self._overlaps[key]
 
-# %% ../../nbs/estimators/08_from_model.ipynb #df93fb29
+# %% ../../nbs/estimators/08_from_model.ipynb #10bc1db5
 _PARTICLES, _FEWEST_PARTICLES, _BUDGET = 2**16, 2**9, 2**19
 
 
@@ -130,8 +130,11 @@ def answer_from_model(question: Question, model: NCM, rows: Rows, level: float |
         values += term.coefficient * each
         low, high = np.sort(term.coefficient * np.array([changes.low, changes.high]), axis=0)
         total = Answer(total.value + changes.value, total.low + low, total.high + high, total.caveats + changes.caveats)
-    value, margin = values.mean(0), 0
+    value, margin = values.mean(0), np.zeros(question.cases)
     if level and model.members > 1:
         margin = stats.t.ppf((1 + level) / 2, model.members - 1) * np.sqrt((model.members - 1) * values.var(0))
         total.caveats.append(MODEL_BASED)
+    elif level:
+        margin = np.where(np.isnan(total.value), 0, np.nan)
+        total.caveats.append("There is no interval, since this trainer fits a single model.")
     return Answer(value + total.value, value + total.low - margin, value + total.high + margin, total.caveats)

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['THIN', 'describe_stratum', 'Gaps', 'show_levels', 'Overlap']
 
-# %% ../../nbs/estimators/03_overlap.ipynb #41c0f9c8
+# %% ../../nbs/estimators/03_overlap.ipynb #bc236c9f
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from ..data.encoding import Categorical, Column, Values, group_rows
 from ..graph.names import quote
 from ..graph.query import show_value
 
-# %% ../../nbs/estimators/03_overlap.ipynb #d01806c8
+# %% ../../nbs/estimators/03_overlap.ipynb #299838a8
 THIN = 10
 
 
@@ -26,6 +27,10 @@ def describe_stratum(stratum: str, count: float) -> str:
     if not count:
         return f"Empty stratum: no row has {stratum}. The data cannot tell what happens there."
     return f"Thin stratum: only {count:g} row{'s have' if count != 1 else ' has'} {stratum}."
+
+
+def _unknown_share(count: Any) -> Any:
+    return np.where(count < THIN, 1 - (count > 0) * 0.05 ** (1 / np.maximum(count, 1)), 0)
 
 
 @dataclass
@@ -85,9 +90,9 @@ class Overlap:
             worst = sorted(zip(counts[visited], first, strict=True))[:20]
             names = [self._name(show_levels(self.columns, points[i]), count) for count, i in worst if count < THIN]
             count = counts[group[: len(points)]]
-            return Gaps(np.where(count < THIN, 1 / (count + 1), 0), count == 0, names)
+            return Gaps(_unknown_share(count), count == 0, names)
         total = self.treated.sum()
-        gaps = Gaps(np.full(len(points), (total < THIN) / (total + 1)), np.full(len(points), not total), [])
+        gaps = Gaps(np.full(len(points), _unknown_share(total)), np.full(len(points), not total), [])
         if total < THIN:
             gaps.caveats.append(self._name([], total))
         for inside, conditions, empty in self._regions(points) if total else ():

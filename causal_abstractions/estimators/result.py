@@ -5,18 +5,19 @@
 # %% auto #0
 __all__ = ['Answer', 'Estimate']
 
-# %% ../../nbs/estimators/04_result.ipynb #29efda40
+# %% ../../nbs/estimators/04_result.ipynb #ea0ebfa8
 import html
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..data.encoding import Values
 from ..graph.identify import Estimand
 
-# %% ../../nbs/estimators/04_result.ipynb #1a9cf6b0
+# %% ../../nbs/estimators/04_result.ipynb #01e36d5b
 @dataclass
 class Answer:
     "A `value`, which is NaN where the data cannot give one, inside `[low, high]`."
@@ -25,8 +26,9 @@ class Answer:
     low: Values
     high: Values
     caveats: list[str] = field(default_factory=list)
+    unfamiliar: NDArray[np.bool_] | None = None
 
-# %% ../../nbs/estimators/04_result.ipynb #eff6ba53
+# %% ../../nbs/estimators/04_result.ipynb #8f8c8b25
 _METHODS = {
     "table": "the formula on the observed frequencies",
     "adjustment": "doubly robust adjustment",
@@ -47,6 +49,7 @@ class Estimate:
     high: Any
     level: float | None
     naive: Any
+    unfamiliar: Any
     caveats: tuple[str, ...]
     at: dict[str, list[Any]] = field(default_factory=dict)
 
@@ -56,20 +59,24 @@ class Estimate:
         return float(np.asarray(self.value).item())
 
     def to_frame(self) -> pd.DataFrame:
-        "One row for each case: the plain values of `at`, then `value`, `low`, `high` and `naive`."
-        numbers = pd.DataFrame({name: np.atleast_1d(getattr(self, name)) for name in ("value", "low", "high", "naive")})
+        "One row for each case: the plain values of `at`, then `value`, `low`, `high`, `naive` and `unfamiliar`."
+        numbers = pd.DataFrame(
+            {name: np.atleast_1d(getattr(self, name)) for name in ("value", "low", "high", "naive", "unfamiliar")}
+        )
         return pd.concat([pd.DataFrame(self.at), numbers], axis=1)
 
     def _summary(self) -> pd.DataFrame:
         frame = self.to_frame().head(_SHOWN_CASES)
-        value, low, high, naive = frame.iloc[:, -4:].to_numpy(float).T
-        summary = frame.iloc[:, :-4].map(lambda label: f"{label:.4g}" if isinstance(label, float) else str(label))
+        value, low, high, naive, unfamiliar = frame.iloc[:, -5:].to_numpy(float).T
+        summary = frame.iloc[:, :-5].map(lambda label: f"{label:.4g}" if isinstance(label, float) else str(label))
         columns = {"estimate": ["none" if np.isnan(each) else f"{each:#.4g}" for each in value]}
         if not np.isnan(low).all():
             name = f"{self.level * 100:g}% interval" if self.level else "range"
             columns[name] = ["" if np.isnan(a) else f"[{a:#.4g}, {b:#.4g}]" for a, b in zip(low, high, strict=True)]
         if not np.isnan(naive).all():
             columns["naive"] = [f"{each:#.4g}" for each in naive]
+        if unfamiliar.any():
+            columns["unfamiliar"] = ["yes" if each else "" for each in unfamiliar]
         return pd.concat([summary, pd.DataFrame(columns)], axis=1)
 
     def _notes(self) -> list[str]:

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['RNCM']
 
-# %% ../../nbs/estimators/12_rncm.ipynb #1f54ec2f
+# %% ../../nbs/estimators/12_rncm.ipynb #4a5b7936
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -14,31 +15,40 @@ import torch
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.saving import Saveable
 from ..data.table import Data, read_experiment, read_nodes, stack_rows
 from .abstraction import Abstraction
 from .answering import answer
+from .audit import Audit, audit
+from .bounds import Bounds
+from .evidence import examine
 from .question import translate
+from .ranges import as_table_problem, bounds_from_estimates, bounds_from_table, left_out
 from .result import Estimate
 from .sampling import draw_samples
 from ..graph.diagram import Diagram
-from ..graph.names import as_names, require_names
+from ..graph.identify import NotIdentifiable
+from ..graph.names import as_names, listing, require_names
 from ..graph.query import Query, plain
-from ..ncm.fitted import TRAINERS, HighLevel
+from ..ncm.fitted import HighLevel
 from ..ncm.model import NCM, Rows
+from ..ncm.neural_id import NeuralVerdict, neural_identify
+from ..ncm.recipes import WGAN, resolve_trainer
 from ..representation.training import resolve_device, resolve_seed
 
-# %% ../../nbs/estimators/12_rncm.ipynb #caa8e0aa
-class RNCM(BaseEstimator):
+# %% ../../nbs/estimators/12_rncm.ipynb #07da4945
+class RNCM(Saveable, BaseEstimator):
     """A causal model of data whose nodes may be images, sets or long vectors.
 
     - `diagram`: a `Diagram` or its text, over nodes or over the columns of their clusters.
     - `clusters`: the columns that form one node, as in `{"X": ["x1", "x2", "x3"]}`.
     - `abstractions`: a transformer for each rich node. A copy is fitted; wrap one in `FrozenEstimator` to keep its fit.
     - `kinds`: `"categorical"` or `"continuous"` for a node or column. `kinds_` shows what was inferred for the rest.
-    - `trainer`: `"likelihood"`.
+    - `trainer`: `"likelihood"`, or the paper's `"wgan"` or `"wgan-gp"`, or a `WGAN` with other settings.
     - `device`: where networks are trained. `random_state` also seeds every abstraction that has no seed of its own.
 
-    A fitted model keeps the high-level value of every row, and no raw value of a node that has an abstraction.
+    A fitted model keeps the high-level value of every row, and a sketch of each node that has an abstraction: its
+    columns if they are few, and otherwise 32 principal components. Treat it as you would the data.
     """
 
     def __init__(
@@ -47,7 +57,7 @@ class RNCM(BaseEstimator):
         clusters: Mapping[str, str | Sequence[str]] | None = None,
         abstractions: Mapping[str, Any] | None = None,
         kinds: Mapping[str, str] | None = None,
-        trainer: str = "likelihood",
+        trainer: str | WGAN = "likelihood",
         device: str | torch.device = "auto",
         random_state: int | None = None,
     ) -> None:
@@ -81,7 +91,7 @@ class RNCM(BaseEstimator):
         """
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        require_names([self.trainer], TRAINERS, "trainer")
+        trainer = resolve_trainer(self.trainer)
         diagram, clusters = self._structure()
         seed, device = resolve_seed(self.random_state), resolve_device(self.device)
         tables = [read_nodes(data, diagram.nodes, clusters)]
@@ -102,7 +112,8 @@ class RNCM(BaseEstimator):
                         f"The experiment that sets {dict(setting)} has rows with another value of {node!r}."
                     )
 
-        fitted = HighLevel(diagram, tau.encodings, rows, self.trainer, seed, device)
+        fitted = HighLevel(diagram, tau.encodings, rows, trainer, seed, device)
+        self.evidence_ = examine(raw, tau, fitted)
         self.diagram_, self.abstraction_, self.high_level_ = diagram, tau, fitted
         return self
 
@@ -143,8 +154,36 @@ class RNCM(BaseEstimator):
         `"auto"`, `"table"`, `"adjustment"` or `"model"`.
         """
         check_is_fitted(self)
+        return answer(query, at, self.abstraction_, self.high_level_, self.evidence_, level, method)
+
+    def bounds(
+        self, query: str | Query, method: str = "auto", level: float | None = 0.95, at: Data | None = None
+    ) -> Bounds:
+        """The range of answers that the data allow, for a query that need not be identifiable.
+
+        `"auto"` gives bounds that contain the truth, and `"neural"` the inner bounds that min-max training reaches.
+        """
+        check_is_fitted(self)
         question = translate(query, at, self.diagram_, self.abstraction_)
-        return answer(question, self.abstraction_, self.high_level_, level, method)
+        if method == "auto" and question.cases == 1 and not all(each.discrete for each in question.encodings.values()):
+            with suppress(NotIdentifiable):
+                return bounds_from_estimates(self.estimate(query, at, None), self.estimate(query, at, level))
+        return bounds_from_table(question, self.high_level_, method, level)
+
+    def neural_identify(self, query: str | Query, runs: int = 4, threshold: float = 0.01) -> NeuralVerdict:
+        "NeuralAbstractID: whether NCMs that fit the high-level data agree on the query. See `neural_identify`."
+        check_is_fitted(self)
+        question = translate(query, None, self.diagram_, self.abstraction_)
+        if continuous := left_out(question):
+            raise ValueError(
+                f"Neural identification needs discrete nodes, unlike {listing(continuous)}. Use `identify`."
+            )
+        return neural_identify(**as_table_problem(question, self.high_level_), runs=runs, threshold=threshold)
+
+    def audit(self) -> Audit:
+        "A report on what the data say about the model's fit, the diagram, the abstractions and their invariances."
+        check_is_fitted(self)
+        return audit(self.evidence_, self.abstraction_, self.high_level_)
 
     def sample(
         self,
@@ -158,8 +197,8 @@ class RNCM(BaseEstimator):
         """`n` rows of `nodes` (all by default) under the intervention `do`, as a mapping from node to values.
 
         `given` is evidence after the intervention, and `factual` is evidence in the actual world. A node with an
-        abstraction is decoded if that has a decoder, and is otherwise returned as its code. Without a `random_state`
-        the model's own seed is used.
+        abstraction is decoded if that has a decoder, and is otherwise returned as its code; `Canonical` gives
+        the representative of the block. Without a `random_state` the model's own seed is used.
         """
         check_is_fitted(self)
         if not isinstance(n, int | np.integer) or n < 1:

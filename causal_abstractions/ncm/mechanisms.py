@@ -19,16 +19,20 @@ from torch.nn import functional as F
 
 from ..data.encoding import Categorical, Column, Continuous, Values
 
-# %% ../../nbs/ncm/01_mechanisms.ipynb #1b27576f
+# %% ../../nbs/ncm/01_mechanisms.ipynb #c55be9c0
 class Ensemble(nn.Module):
-    "`members` perceptrons, each with a linear shortcut. Maps `(n, inputs)` to `(members, n, outputs)`; starts at zero."
+    """`members` perceptrons that map `(n, inputs)` to `(members, n, outputs)`, and start at zero.
 
-    def __init__(self, inputs: int, outputs: int, members: int, hidden: int = 48) -> None:
+    Linear and bilinear shortcuts carry trends and interactions a little way past the rows that show them.
+    """
+
+    def __init__(self, inputs: int, outputs: int, members: int, hidden: int = 48, products: int = 16) -> None:
         super().__init__()
         sizes = [inputs, hidden, hidden]
         self.weights = nn.ParameterList(torch.randn(members, a, b) / math.sqrt(a or 1) for a, b in pairwise(sizes))
         self.biases = nn.ParameterList(0.5 * torch.randn(members, 1, size) for size in sizes[1:])
-        self.output = nn.Parameter(torch.zeros(members, hidden + inputs, outputs))
+        self.pairs = nn.Parameter(0.7 * torch.randn(members, inputs, 2 * products) / math.sqrt(inputs or 1))
+        self.output = nn.Parameter(torch.zeros(members, hidden + inputs + products, outputs))
         self.offset = nn.Parameter(torch.zeros(members, 1, outputs))
 
     def forward(self, features: Tensor, members: slice = slice(None)) -> Tensor:
@@ -36,7 +40,8 @@ class Ensemble(nn.Module):
         hidden = features = features.expand(len(offset), -1, -1)
         for weight, bias in zip(self.weights, self.biases, strict=True):
             hidden = F.silu(torch.baddbmm(bias[members], hidden, weight[members]))
-        return torch.baddbmm(offset, torch.cat([hidden, features], -1), self.output[members])
+        left, right = torch.bmm(features, self.pairs[members]).chunk(2, -1)
+        return torch.baddbmm(offset, torch.cat([hidden, features, left * right], -1), self.output[members])
 
 # %% ../../nbs/ncm/01_mechanisms.ipynb #0ac7ce8f
 COMPONENTS = 3
