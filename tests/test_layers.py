@@ -1,0 +1,46 @@
+"""Each layer imports only from those before it."""
+
+import ast
+import subprocess
+import sys
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+import causal_abstractions as ca
+
+LAYERS = ["graph", "invariances", "finite", "data", "representation", "ncm", "estimators", "front"]
+PACKAGE = Path(ca.__file__).parent
+
+
+def imported_layers(path):
+    package = ".".join(path.relative_to(PACKAGE.parent).parts[:-1])
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            names = [resolve_name("." * node.level + (node.module or ""), package)]
+        else:
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        for name in names:
+            top, layer, *_ = *name.split("."), "front"  # the top level gathers every layer
+            if top == PACKAGE.name:
+                yield layer if layer in LAYERS else "front"
+
+
+def test_every_subpackage_is_a_layer():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_follow_the_layers(layer):
+    for path in (PACKAGE / layer).rglob("*.py"):
+        assert set(imported_layers(path)) <= set(LAYERS[: LAYERS.index(layer) + 1]), path.name
+
+
+def test_identification_does_not_load_torch():
+    code = "import sys, causal_abstractions as ca; str(ca.identify('X -> Y', 'P(Y | do(X))')); print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_every_public_name_loads():
+    assert all(getattr(ca, name) is not None for name in ca.__all__)
