@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['require_shared_domains', 'on_labels', 'Canonical']
 
-# %% ../../nbs/representation/04_canonical.ipynb #ef5d62a7
+# %% ../../nbs/representation/04_canonical.ipynb #0570235a
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -19,6 +19,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..data.arrays import ArrayFormat, ImageFormat, Rows, read_rows
+from ..data.saving import Saveable
 from ..invariances.base import Custom, Rearrangement, as_tuples
 from ..invariances.canonical_form import canonical_form
 from ..invariances.composition import Composition, Invariances, compose
@@ -122,8 +123,8 @@ def on_labels(invariances: Invariances, form: ArrayFormat | ImageFormat) -> Comp
         for part in compose(invariances).parts
     )
 
-# %% ../../nbs/representation/04_canonical.ipynb #ef47877c
-class Canonical(TransformerMixin, BaseEstimator):
+# %% ../../nbs/representation/04_canonical.ipynb #563e871a
+class Canonical(Saveable, TransformerMixin, BaseEstimator):
     """The maximal invariance clusters of finite invariances (Kroeger, Xia and Bareinboim, Def. 8), exactly.
 
     Takes tables with numbers or text, sets and sequences `(n, elements, d)`, and images. The code is the flattened
