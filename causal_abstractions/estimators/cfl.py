@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['Classes', 'CFL']
 
-# %% ../../nbs/estimators/40_cfl.ipynb #dd9fbcf6
+# %% ../../nbs/estimators/40_cfl.ipynb #0b2f3399
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from ..data.saving import Saveable
 from .correlates import Variates, correlate, permutation_p_value
 from .diagram_cfl import require_whole
 from .features import Basis, Features, fit_family, fit_features
@@ -30,7 +31,7 @@ from .start import cluster_centres
 from ..graph.names import require_names
 from ..representation.training import resolve_seed, seeded
 
-# %% ../../nbs/estimators/40_cfl.ipynb #90444866
+# %% ../../nbs/estimators/40_cfl.ipynb #996a169f
 _MAX_LEVELS = 256
 _DISCRETE_ROWS = 100_000
 
@@ -73,7 +74,7 @@ class Classes:
     basis: Basis
     weights: Tensor
     sizes: Tensor | None = None
-    centres: Tensor | None = None
+    centres: Tensor = field(default_factory=lambda: torch.empty(0))
 
     def points(self, batch: Tensor) -> Tensor:
         "Prepared rows as points that coincide when the rows are equivalent."
@@ -97,8 +98,8 @@ def _classes(micro: Micro, levels: Tensor | None, variates: Variates, count: int
         centres = cluster_centres(classes.points(levels), count, classes.basis.mean)
     return replace(classes, centres=centres[centres[:, 0].argsort()])
 
-# %% ../../nbs/estimators/40_cfl.ipynb #3fe06ce1
-class CFL(BaseEstimator):
+# %% ../../nbs/estimators/40_cfl.ipynb #a8de7df6
+class CFL(Saveable, BaseEstimator):
     """Cause classes of `X` and effect classes of `Y`, by Eqs. 1 and 2 of Swaroop, Elmoznino and Sridhar.
 
     Each variable may be discrete (at most 256 distinct rows, each seen often), a vector, an image or a field. There

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DeepCFL']
 
-# %% ../../nbs/estimators/39_deepcfl.ipynb #24bdbc4c
+# %% ../../nbs/estimators/39_deepcfl.ipynb #29172a6d
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
@@ -13,15 +13,15 @@ from typing import Any, Self
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import TransformerMixin
 
 from .diagram_cfl import MacroEstimator
+from .macro_abstraction import report_relations
 from .macro_model import Plan, explained_share
 from .micro import require_paired
 from .objective import Recipe
 from ..graph.diagram import Diagram
 
-# %% ../../nbs/estimators/39_deepcfl.ipynb #3d436c03
+# %% ../../nbs/estimators/39_deepcfl.ipynb #8cbd3320
 def _given_matrix(mechanism: Any, plan: Plan) -> torch.Tensor:
     dim_x, dim_y = plan.dims["X"], plan.dims["Y"]
     if dim_x is None or dim_y is None or plan.degree != 1:
@@ -38,7 +38,7 @@ def _given_matrix(mechanism: Any, plan: Plan) -> torch.Tensor:
     return torch.from_numpy(matrix)
 
 
-class DeepCFL(TransformerMixin, MacroEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class DeepCFL(MacroEstimator):
     """Macro variables `x_h` and `y_h` of paired images, vectors or fields, with `y_h` a simple function of `x_h`.
 
     - `dim_x`, `dim_y`: the number of states or coordinates, or `"auto"` to choose up to 20 from held-out rows. States
@@ -85,8 +85,12 @@ class DeepCFL(TransformerMixin, MacroEstimator, auto_wrap_output_keys=None):  # 
         if not (isinstance(self.mechanism, str) and self.mechanism == "linear"):
             plan = replace(plan, fixed=_given_matrix(self.mechanism, plan))
         self._fit(plan, {"X": X, "Y": Y})
-        self.mechanism_ = self.mechanisms_["Y"]
+        self.mechanism_, self.related_ = self.mechanisms_["Y"], report_relations(self.model_.p_values)
         return self
+
+    def fit_transform(self, X: Any, Y: Any) -> Any:
+        "`fit`, and then the pair `(x_h, y_h)`, as scikit-learn's CCA gives it."
+        return self.fit(X, Y).transform(X, Y)
 
     def transform(self, X: Any, Y: Any = None) -> Any:
         "`x_h` of shape `(n, dim_x)`, or with `Y` the pair `(x_h, y_h)`. Categorical ones are probabilities of states."

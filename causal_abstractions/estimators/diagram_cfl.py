@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['require_whole', 'MacroEstimator', 'DiagramCFL']
 
-# %% ../../nbs/estimators/38_diagram_cfl.ipynb #3c0ca967
+# %% ../../nbs/estimators/38_diagram_cfl.ipynb #e19a6f57
 import math
 from collections import Counter
 from collections.abc import Mapping
@@ -24,6 +24,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from ..data.loaders import require_choice
+from ..data.saving import Saveable
 from causal_abstractions.estimators.macro_abstraction import (
     MacroAbstraction,
     draw_mechanism,
@@ -40,7 +41,7 @@ from ..representation.training import resolve_device, resolve_seed
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# %% ../../nbs/estimators/38_diagram_cfl.ipynb #aa58481d
+# %% ../../nbs/estimators/38_diagram_cfl.ipynb #86461708
 _MAX_TERMS = 2000
 
 
@@ -66,19 +67,21 @@ def _by_node(name: str, setting: Any, nodes: tuple[str, ...], default: Any) -> d
     return {node: setting.get(node, default) for node in nodes}
 
 
-class MacroEstimator(BaseEstimator):
+class MacroEstimator(Saveable, BaseEstimator):
     "What `DeepCFL` and `DiagramCFL` share. Variables are addressed by name; those of `DeepCFL` are 'X' and 'Y'."
 
     def _recipe(self) -> Recipe:
         if not isinstance(self.recipe, Recipe):
             require_choice("recipe", self.recipe, ("default", "paper"))
-        recipe = {"default": Recipe(), "paper": PAPER}.get(self.recipe, self.recipe)
+        recipe: Recipe = (
+            {"default": Recipe(), "paper": PAPER}[self.recipe] if isinstance(self.recipe, str) else self.recipe
+        )
         if self.beta is not None:
             beta = _weights("beta", self.beta)
             recipe = replace(recipe, beta=(beta[0], beta[-1]))
         if self.prediction_weight is not None:
             first, *last = _weights("prediction_weight", self.prediction_weight)
-            recipe = replace(recipe, prediction_weight=(first, *last) if last else first)
+            recipe = replace(recipe, prediction_weight=(first, *last) if last else first)  # type: ignore[arg-type]
         if self.sparsity is not None:
             recipe = replace(recipe, sparsity=_weights("sparsity", self.sparsity)[0])
         if self.epochs is not None:
@@ -128,7 +131,6 @@ class MacroEstimator(BaseEstimator):
         self.dims_ = {node: len(variable.slots) for node, variable in model.variables.items()}
         self.mechanisms_ = {child: self._table(child) for child in model.mechanisms}
         self.relations_ = pd.DataFrame({"r2": model.r2, "p_value": model.p_values})
-        self.related_ = report_relations(model.p_values)
 
     def _table(self, child: str) -> pd.DataFrame:
         plan, variables = self.model_.plan, self.model_.variables
@@ -235,7 +237,7 @@ class MacroEstimator(BaseEstimator):
         self._variable(name)
         return FrozenEstimator(MacroAbstraction(copy(self), name))
 
-# %% ../../nbs/estimators/38_diagram_cfl.ipynb #45f2013d
+# %% ../../nbs/estimators/38_diagram_cfl.ipynb #06709420
 class DiagramCFL(MacroEstimator):
     """Macro variables for every node of a `diagram`, each child's a simple function of its parents'.
 
@@ -275,6 +277,7 @@ class DiagramCFL(MacroEstimator):
         if not diagram.directed:
             raise ValueError("The diagram needs a directed edge, such as 'X -> Y'.")
         self._fit(self._plan(diagram, self.dims), data)
+        self.related_ = report_relations(self.model_.p_values)
         return self
 
     def transform(self, data: Mapping[str, Any]) -> dict[str, NDArray[Any]]:

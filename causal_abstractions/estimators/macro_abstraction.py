@@ -19,7 +19,7 @@ from sklearn.utils.metaestimators import available_if
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# %% ../../nbs/estimators/37_macro_abstraction.ipynb #8d2aabdc
+# %% ../../nbs/estimators/37_macro_abstraction.ipynb #235dc4a5
 class MacroAbstraction(TransformerMixin, BaseEstimator):
     "The variable `name` of a fitted `model` as a transformer: one column of states, or the continuous coordinates."
 
@@ -38,7 +38,7 @@ class MacroAbstraction(TransformerMixin, BaseEstimator):
         "The macro value of each row."
         return self.model._abstract(self.name, X)
 
-    @available_if(lambda self: hasattr(self.model, "_concretise"))
+    @available_if(lambda self: hasattr(self.model, "_concretise"))  # type: ignore[untyped-decorator]
     def inverse_transform(self, X: Any) -> Any:
         "The mean row for each macro value, if the model has decoders."
         return self.model._concretise(self.name, np.asarray(X))

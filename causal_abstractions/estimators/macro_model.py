@@ -136,7 +136,7 @@ def held_out_count(rows: int) -> int:
         raise ValueError(f"Macro variables need at least 40 paired rows, to hold some out; there are {rows}.")
     return min(600, math.ceil(0.15 * rows))
 
-# %% ../../nbs/estimators/36_macro_model.ipynb #8f7ff352
+# %% ../../nbs/estimators/36_macro_model.ipynb #355b3171
 MOST_STATES = 20
 START_ROWS = 10_000
 
@@ -238,14 +238,16 @@ class _Fit:
         self.model.solve({name: values.to(self.device) for name, values in self.macros(rows[:START_ROWS]).items()})
 
     def shared(self) -> Tensor:
-        "The validation score of each row."
-        macros, score = self.macros(self.validation), torch.zeros(len(self.validation))
+        "The validation score of each row, for all coordinates and for each continuous child's first: `(rows, 2)`."
+        macros, score = self.macros(self.validation), torch.zeros(len(self.validation), 2)
         for name, values in macros.items():
             if self.plan.categorical[name]:
                 macros[name] = one_hot(values.argmax(1), values.shape[1]).float()
         for child, mechanism in self.model.mechanisms.items():
             terms = mechanism.expand(self.model.parents(child, macros).to(self.device))
-            score += shared_by_row(terms.cpu(), macros[child])
+            score[:, 0] += shared_by_row(terms.cpu(), macros[child])
+            if not self.plan.categorical[child]:
+                score[:, 1] += shared_by_row(terms.cpu(), macros[child][:, :1])
         return score
 
     def train(
@@ -313,14 +315,14 @@ class _Fit:
             epochs=recipe.epochs or self.epochs(4 if recipe.start and all(self.plan.categorical.values()) else 12),
             batch_size=recipe.batch_size,
             anneal=recipe.epochs is None,
-            validate=(lambda: -self.shared().mean()) if recipe.start else None,
+            validate=(lambda: -self.shared()[:, 0].mean()) if recipe.start else None,
             patience=5 if recipe.start else None,
             on_epoch=on_epoch,
             description="DeepCFL",
         )
 
     def refine(self) -> bool:
-        "Steps 2 to 4. A taught network is trusted unless it is worse; any other must be clearly better."
+        "Steps 2 to 4. Taught networks stay unless worse; others must be clearly better, and keep the first pair."
         before, offsets = self.shared(), dict(self.offsets)
         taught = [name for name in self.micros if self.plan.categorical[name]]
         for name in taught:
@@ -331,8 +333,9 @@ class _Fit:
         self.model.modules().eval()
         self.solve(self.training)
         self.minimise()
-        gain = self.shared() - before
-        if gain.mean() > (-1 if len(taught) == len(self.micros) else 2) * gain.std() / len(gain) ** 0.5 - 1e-6:
+        gain, first_gain = (self.shared() - before).T
+        margin = (-1 if len(taught) == len(self.micros) else 2) * gain.std() / len(gain) ** 0.5
+        if gain.mean() > margin - 1e-6 and first_gain.mean() >= 0:
             return True
         for variable in self.model.variables.values():
             variable.uses_network, variable.start_weight = False, 1.0

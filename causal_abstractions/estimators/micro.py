@@ -20,7 +20,7 @@ from torch.nn import functional
 
 from ..data.arrays import ArrayFormat, ImageFormat, Rows, read_rows
 
-# %% ../../nbs/estimators/31_micro.ipynb #153d2c2c
+# %% ../../nbs/estimators/31_micro.ipynb #ebb8b338
 def _unwrap(values: Any) -> Any:
     "Tensors and masked arrays as plain arrays, with NaN for what is masked."
     if isinstance(values, Tensor) and values.is_floating_point():
@@ -34,7 +34,7 @@ def _absent_cells(values: Any) -> NDArray[np.bool_] | None:
     missing = np.asarray(pd.isna(values))
     if not missing.any():
         return None
-    absent = missing.all(axis=0)
+    absent = np.asarray(missing.all(axis=0))
     if absent.all():
         raise ValueError("Every value is missing.")
     if (stray := missing & ~absent).any():
@@ -110,7 +110,7 @@ def negative_log_likelihood(outputs: Tensor, batch: Tensor, likelihood: str, var
         by_cell = ((outputs - batch).square().mean(0) + 0.01).log() / 2
     return (by_cell * varies).sum()
 
-# %% ../../nbs/estimators/31_micro.ipynb #984169b1
+# %% ../../nbs/estimators/31_micro.ipynb #e7448f3a
 _MAX_SIDE = 64
 _CACHED_VALUES = 2**27
 
@@ -170,6 +170,8 @@ def _describe(name: str, rows: Rows, absent: NDArray[np.bool_] | None, fill: flo
     centre, variance, varies = (first + moments[0]).float(), moments[1] - moments[0] ** 2, moments[1] > 0
     if not varies.any():
         raise ValueError("Every row is the same, so there is nothing to summarise.")
+    if rows.format.structure == "set":
+        centre, varies = centre.mean(0).expand_as(centre).clone(), varies.any(0).expand_as(varies).clone()
     scale = torch.ones(())
     if rows.format.structure == "image":
         by_channel = variance.sum((1, 2), keepdim=True) / varies.sum((1, 2), keepdim=True).clamp(min=1)
@@ -185,6 +187,11 @@ def read_micro(name: str, values: Any, layout: str | None = None, likelihood: st
     with _about(name):
         if likelihood not in (None, "bernoulli", "normal"):
             raise ValueError(f"likelihood={likelihood!r} is unknown. Write 'bernoulli' or 'normal'.")
+        if values is None:
+            raise ValueError(
+                "There are no rows. Macro variables are learned from pairs: fit the model to both variables first, "
+                "and give an RNCM its .abstraction('X')."
+            )
         values = _unwrap(values)
         absent = _absent_cells(values)
         fill = float(np.nanmin(values)) if absent is not None and isinstance(values, np.ndarray) else 0.0

@@ -53,7 +53,7 @@ PAPER = Recipe(
     variance_of="prediction",
 )
 
-# %% ../../nbs/estimators/32_objective.ipynb #6a733116
+# %% ../../nbs/estimators/32_objective.ipynb #3979ec09
 def _paper_networks(shape: tuple[int, ...], size: int) -> tuple[nn.Sequential, nn.Sequential]:
     levels = [shape]
     for channels in (32, 64, 128, 256):
@@ -66,7 +66,10 @@ def _paper_networks(shape: tuple[int, ...], size: int) -> tuple[nn.Sequential, n
         up = [widen, *([nn.BatchNorm2d(large[0]), nn.ReLU(inplace=True)] if up else []), *up]
     top = math.prod(levels[-1])
     encoder = nn.Sequential(*down, nn.Flatten(), nn.Linear(top, 2 * size))
-    return encoder, nn.Sequential(nn.Linear(size, top), nn.Unflatten(1, levels[-1]), *up)
+    decoder = nn.Sequential(nn.Linear(size, top), nn.Unflatten(1, levels[-1]), *up)
+    for network in (encoder, decoder):
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return encoder, decoder
 
 
 def _small_networks(micro: MicroFormat, size: int) -> tuple[nn.Sequential, nn.Sequential]:

@@ -61,7 +61,7 @@ def continuous_start(features: Features, weights: Tensor, count: int) -> Start:
     directions = (directions * torch.where(triangle.diag() < 0, -1, 1))[:, :count]
     return Start(features.basis, directions, torch.zeros(directions.shape[1]))
 
-# %% ../../nbs/estimators/35_start.ipynb #3bb82ecc
+# %% ../../nbs/estimators/35_start.ipynb #c75e7cd1
 def explained_by_states(own: Tensor, other: Tensor, count: int, rows: int, held_out: slice) -> Tensor:
     "For each held-out row, how much nearer `other` is to the mean of its state than to the overall mean."
     states = torch.cdist(own, cluster_centres(own[: min(rows, 3000)], count)).argmin(1)
@@ -83,7 +83,7 @@ def choose_states(own: Tensor, other: Tensor, most: int, named: bool, rows: int,
         return most if named else 2
     for count in range(2, best):
         lost = gains[best] - gains[count]
-        if lost.mean() + (2 * _standard_error(lost) if named else 0) <= gains[best].mean() / (4 * count):
+        if lost.mean() + (_standard_error(lost) if named else 0) <= gains[best].mean() / (4 * count):
             return count
     return best
 
