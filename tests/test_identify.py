@@ -1,5 +1,6 @@
 """Verdicts against the published algorithms and pairs of models; formulas against enumeration."""
 
+import re
 import subprocess
 import sys
 from itertools import combinations
@@ -183,6 +184,22 @@ def test_counterfactual_estimands_equal_enumeration(with_experiments, count):
     rng, found = np.random.default_rng(3), 0
     while found < count:
         found += check_counterfactual(rng, with_experiments)
+
+
+def test_counterfactuals_with_free_names_equal_enumeration_at_every_value():
+    rng, found = np.random.default_rng(8), 0
+    while found < 100:
+        diagram = random_diagram(rng, 4, directed=0.6, bidirected=0.2)
+        query = Query.parse(re.sub(r"(?<![<>]) ?= ?1", "", random_counterfactual(rng, diagram)))
+        model = Units.random(rng, diagram)
+        at = {name: rng.integers(2, size=3) for name in query.free}
+        bound = [query.bind({name: values[row] for name, values in at.items()}) for row in range(3)]
+        possible = all(model.chance(each.terms[0].given).sum() > 0 for each in bound)
+        if at and possible and (estimand := attempt(diagram, query)):
+            table, weights = model.table({})
+            truth = [model.answer(each) for each in bound]
+            assert estimand.evaluate(table, at, weights) == pytest.approx(truth, abs=1e-9), (diagram, query)
+            found += 1
 
 
 def disagreement(query, model, others):

@@ -138,23 +138,23 @@ def identify(diagram: Diagram | str, query: Query | str, experiments: Iterable[A
     error.obstruction = plan
     raise error
 
-# %% ../../nbs/graph/12_identify.ipynb #a32e18e9
+# %% ../../nbs/graph/12_identify.ipynb #68a72a23
 class Estimand:
     """A formula for `query` in terms of observed probabilities. `identify` makes it."""
 
     def __init__(self, diagram: Diagram, query: Query, runs: list[tuple[Setting, Any, Any]], open_values: bool) -> None:
         self.diagram, self.query, self._runs, self._open_values = diagram, query, runs, open_values
 
-    def _plan_on(self, nodes: Iterable[str]) -> tuple[Diagram, _Plan | Hedge | Conflict]:
-        diagram = self.diagram.project(nodes)
-        return diagram, _plan(diagram, self.query, [setting for setting, _, _ in self._runs], self._open_values)
+    def _plan_on(self, diagram: Diagram) -> _Plan | Hedge | Conflict:
+        return _plan(diagram, self.query, [setting for setting, _, _ in self._runs], self._open_values)
 
-    def _pruned(self, keep: set[str], spare: Sequence[str]) -> set[str]:
-        """`keep` without those of the `spare` nodes that identification can do without, trying them by halves."""
-        if not spare or isinstance(self._plan_on(keep.difference(spare))[1], list):
-            return keep.difference(spare)
+    def _pruned(self, diagram: Diagram, spare: Sequence[str]) -> Diagram:
+        """The diagram without those of the `spare` nodes that identification can do without, trying them by halves."""
+        smaller = diagram.project(set(diagram.nodes).difference(spare))
+        if isinstance(self._plan_on(smaller), list):
+            return smaller
         half = len(spare) // 2
-        return self._pruned(self._pruned(keep, spare[:half]), spare[half:]) if half else keep
+        return self._pruned(self._pruned(diagram, spare[:half]), spare[half:]) if half else diagram
 
     @cached_property
     def terms(self) -> list[tuple[float, Product]]:
@@ -163,9 +163,9 @@ class Estimand:
         variables = [inner for term in self.query.terms for outer in term.variables for inner in outer.walk()]
         affected = self.diagram.descendants(name for variable in variables for name, _ in variable.world)
         keep = self.diagram.ancestors(self.query.names) | named
-        diagram, plan = self._plan_on(
-            self._pruned(keep, sorted(self.diagram.sort(keep - named), key=lambda node: node not in affected))
-        )
+        spare = sorted(self.diagram.sort(keep - named), key=lambda node: node not in affected)
+        diagram = self._pruned(self.diagram.project(keep), spare)
+        plan = self._plan_on(diagram)
         assert isinstance(plan, list)
 
         def formula(part: _Part) -> Product:

@@ -13,8 +13,8 @@ from html import escape
 import numpy as np
 from numpy.typing import NDArray
 
-# %% ../../nbs/graph/03_picture.ipynb #fb885609
-_RADIUS, _GAP, _ROW = 16, 56, 64
+# %% ../../nbs/graph/03_picture.ipynb #c041c12f
+_RADIUS, _GAP, _ROW = 16, 56, 80
 _Pairs = Sequence[tuple[str, str]]
 
 
