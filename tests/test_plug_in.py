@@ -1,6 +1,7 @@
 """Evaluating estimands on the tables that users bring."""
 
 import re
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -51,6 +52,14 @@ def test_text_and_cluster_columns(table):
     assert free.evaluate(columns, {"X": (1, 0)}) == pytest.approx(adjusted(table, 1))
     assert free.evaluate(columns, {"X": pairs[:3]}) == pytest.approx([adjusted(table, x) for x in table.X[:3]])
     assert free.evaluate(columns)[(0, 1)] == pytest.approx(adjusted(table, 0))
+
+
+def test_single_precision_levels_decimal_outcomes_and_a_row_as_at(table):
+    doses = table.assign(X=np.float32([0.1, 0.3])[table.X], Y=table.Y.map(Decimal))
+    assert identify(BACKDOOR, "E[Y | do(X=0.3)]").evaluate(doses) == pytest.approx(adjusted(table, 1))
+    assert identify(BACKDOOR, "E[Y | do(X)]").evaluate(table, table.iloc[0]) == pytest.approx(
+        adjusted(table, table.X[0])
+    )
 
 
 def test_continuous_outcomes(table):
@@ -187,7 +196,8 @@ def test_too_many_cells_are_refused():
         ("P(Y=1 | do(X=2))", None, {}, "X is never 2. Its levels are 0, 1."),
         ("P(Z=1 | do(X=2))", None, {}, "X is never 2"),
         ("P(Y != 'no' | do(X=1))", None, {}, "Y is never 'no'"),
-        ("P(Y > 'no' | do(X=1))", None, {}, "Cannot decide"),
+        ("P(Y > 0 | do(X=1))", lambda t: t.assign(Y=t.Y.astype(str)), {}, "Cannot decide Y > 0"),
+        ("P(Y >= '1' | do(X=1))", lambda t: t.assign(Y=t.Y.astype(str)), {}, "Y in {'1', ...}"),
         ("E[Y | do(X)]", None, {"at": {"X": [0, 3]}}, "X is never 3"),
         ("E[Y | do(X)]", None, {"at": {"x": 0}}, "Did you mean 'X'"),
         ("E[Y | do(X), Z]", None, {"at": {"X": [0]}}, "needs values for ['Z']"),

@@ -44,7 +44,7 @@ def describe(strata: Sequence[Stratum], limit: int = 3) -> str:
     ]
     return " or ".join(f"({text})" for text in shown) + (", among others" if len(strata) > limit else "")
 
-# %% ../../nbs/graph/11_plug_in.ipynb #0cc05ca5
+# %% ../../nbs/graph/11_plug_in.ipynb #a635c0eb
 _FEW_LEVELS, _MAX_ROWS = 20, 10**6
 
 
@@ -68,7 +68,7 @@ def _has_rows(values: Any) -> bool:
 def _query_rows(free: Sequence[str], at: Any, levels: Mapping[str, Levels]) -> tuple[dict[str, list[Any]], Any]:
     """The free names' values row by row, and the rows' index: `None` for a single row and a range for those of `at`."""
     at = {} if at is None else at
-    if not isinstance(at, pd.DataFrame):
+    if not isinstance(at, pd.DataFrame | pd.Series):
         require_names(at, free, "name without a value in the query called")
     given = {name: at[name] for name in free if name in at}
     columns = {name: list(plain(np.asarray(values, object))) for name, values in given.items() if _has_rows(values)}

@@ -63,7 +63,7 @@ def show_assignment(assignment: Mapping[str, Any]) -> str:
         quote(name) + ("" if value is FREE else f"={show_value(value)}") for name, value in assignment.items()
     )
 
-# %% ../../nbs/graph/01_query.ipynb #627e66df
+# %% ../../nbs/graph/01_query.ipynb #ad4059ad
 @dataclass(frozen=True)
 class Variable:
     """The potential response of `name` in a `world` of (name, setting) pairs, which are kept sorted by name.
@@ -100,6 +100,11 @@ class Event:
         """Whether the event occurs when its variable takes `value`, which is a tuple for a cluster."""
         if self.value is FREE:
             raise ValueError(f"{quote(self.variable.name)} has no value. Write one in the query or pass it in `at`.")
+        if self.op in ("<", "<=", ">", ">=") and isinstance(self.value, str | tuple):
+            raise ValueError(
+                f"Cannot decide {self}: only numbers have an order, since 'high' < 'low' in the alphabet. "
+                f"List the levels instead, as in {self.variable} in {{{show_value(self.value)}, ...}}."
+            )
         try:
             return bool(_COMPARISONS[self.op](plain(value), self.value))
         except TypeError:

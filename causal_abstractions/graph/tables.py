@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['Levels', 'Sample', 'encode']
 
-# %% ../../nbs/graph/09_tables.ipynb #1eaac057
+# %% ../../nbs/graph/09_tables.ipynb #537aa364
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from numpy.typing import NDArray
 from .names import listing, quote, require_names
 from .query import Event, Variable, plain, show_assignment, show_value
 
-# %% ../../nbs/graph/09_tables.ipynb #c93f459b
+# %% ../../nbs/graph/09_tables.ipynb #e6d9401e
 class Levels:
     """The distinct values of the column `name`. A value's position is its code."""
 
@@ -39,6 +40,8 @@ class Levels:
 
     def code(self, value: Any) -> int:
         """The code of a value, or a `ValueError` that lists the levels."""
+        if self.values.dtype == np.float32 and isinstance(value, float):
+            value = float(np.float32(value))
         if value not in self._codes:
             raise ValueError(
                 f"{quote(self.name)} is never {show_value(value)}. Its levels are {listing(self.sorted())}."
@@ -48,7 +51,7 @@ class Levels:
     def numbers(self) -> NDArray[np.float64]:
         """The levels as numbers, for a mean."""
         if self.values.dtype.kind not in "biuf" and not all(
-            isinstance(value, int | float) for value in map(plain, self.values)
+            isinstance(value, Number) for value in map(plain, self.values)
         ):
             raise ValueError(
                 f"{quote(self.name)} has no mean, since its levels are {listing(self.sorted())}. Ask for a probability."
