@@ -50,3 +50,6 @@ from .ncm.recipes import WGANGP as WGANGP
 from .data.archive import UnreadableFile as UnreadableFile
 from .estimators.loading import MissingObjects as MissingObjects
 from .estimators.loading import load as load
+from .estimators.audit import Audit as Audit
+from .front.plots import plot_embedding as plot_embedding
+from .front.plots import plot_overlap as plot_overlap

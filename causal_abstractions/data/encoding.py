@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['Values', 'MAX_LEVELS', 'Column', 'infer_kind', 'Categorical', 'Continuous', 'group_rows', 'Encoding']
 
-# %% ../../nbs/data/02_encoding.ipynb #5e184b80
+# %% ../../nbs/data/02_encoding.ipynb #4136ad47
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,15 +18,15 @@ from scipy.special import ndtr, ndtri
 from ..graph.names import listing
 from ..graph.query import Event, plain
 
-# %% ../../nbs/data/02_encoding.ipynb #b3ca539c
+# %% ../../nbs/data/02_encoding.ipynb #eefe1b7c
 def infer_kind(column: pd.Series) -> str:
     "`'categorical'` or `'continuous'`, by the rule above."
-    if column.dtype.kind not in "iuf":
+    if column.dtype.kind not in "iuf" and pd.api.types.infer_dtype(column) != "decimal":
         return "categorical"
     counts = column.value_counts(sort=False)
     return "categorical" if len(counts) <= 5 or (len(counts) <= 10 and counts.min() >= 10) else "continuous"
 
-# %% ../../nbs/data/02_encoding.ipynb #599f00b2
+# %% ../../nbs/data/02_encoding.ipynb #fd4bb8a9
 Values = NDArray[np.float64]
 MAX_LEVELS = 1000
 
@@ -37,18 +37,21 @@ class Categorical:
 
     name: str
     levels: list[Any]
+    order: list[Any] = field(default_factory=list)  # the categories of an ordered pandas column
 
     @classmethod
     def fit(cls, name: str, column: pd.Series) -> "Categorical":
         levels = pd.unique(column)
-        if len(levels) > MAX_LEVELS or len(levels) > max(20, len(column) / 2):
+        if len(levels) > min(MAX_LEVELS, max(20, len(column) / 2)) or len(levels) == len(column) > 10:
             raise ValueError(
                 f"{name!r} has {len(levels)} distinct values in {len(column)} rows, such as {plain(levels[0])!r}: too "
                 f"many categories (the limit is {MAX_LEVELS}, or half the rows). If they are numbers, write "
-                f"kinds={{{name!r}: 'continuous'}}. If they are image files, give the node an abstraction, as in "
+                f"kinds={{{name!r}: 'continuous'}}, and turn dates or durations into numbers first. "
+                "If they are image files, give the node an abstraction, as in "
                 f"abstractions={{{name!r}: Contrastive([Crop(), Rotate()])}}."
             )
-        return cls(name, [plain(level) for level in levels])
+        order = column.cat.categories.tolist() if getattr(column.dtype, "ordered", False) else []
+        return cls(name, [plain(level) for level in levels], order)
 
     @property
     def width(self) -> int:
@@ -57,6 +60,8 @@ class Categorical:
     def encode(self, column: pd.Series) -> Values:
         codes, seen = pd.factorize(column)
         number = {level: i for i, level in enumerate(self.levels)}
+        # A dose that was stored as a float32 is not quite the 0.1 that a query writes.
+        number = {float(f"{level:.7g}"): i for level, i in number.items() if isinstance(level, float)} | number
         for level in map(plain, seen):
             if level not in number:
                 known = listing(sorted(self.levels, key=str))
@@ -79,10 +84,21 @@ class Categorical:
             )
         return np.array(self.levels, float)[values.astype(int)]
 
+    def restated(self, event: Event) -> Event:
+        "The event in terms of the stored levels. Text is compared by the order of an ordered pandas column."
+        if event.op in ("=", "!=", "in"):
+            named = pd.Series(list(event.value) if event.op == "in" else [event.value], dtype=object)
+            levels = [self.levels[int(number)] for number in self.encode(named)]
+            return replace(event, value=frozenset(levels) if event.op == "in" else levels[0])
+        if event.value not in self.order or not isinstance(event.value, str):
+            return event
+        ranked = replace(event, value=self.order.index(event.value))
+        return replace(event, op="in", value=frozenset(v for v in self.levels if ranked.holds(self.order.index(v))))
+
     def holds(self, event: Event, values: Values) -> NDArray[np.bool_]:
         return np.array([event.holds(level) for level in self.levels])[values.astype(int)]
 
-# %% ../../nbs/data/02_encoding.ipynb #692d6a95
+# %% ../../nbs/data/02_encoding.ipynb #8cd3401f
 _EDGE = 30.0  # stands for an infinite score
 
 
@@ -106,7 +122,7 @@ class Continuous:
     @staticmethod
     def _numeric(name: str, column: pd.Series) -> NDArray[Any]:
         try:
-            numbers = pd.to_numeric(column)
+            numbers = pd.to_numeric(column.astype(object) if column.dtype.kind in "mM" else column)
         except (ValueError, TypeError) as error:
             raise ValueError(f"{name!r} is continuous, so its values must be numbers. {error}") from None
         return numbers.to_numpy(np.int64 if numbers.dtype.kind in "iub" else np.float64)

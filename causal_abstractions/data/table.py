@@ -15,23 +15,33 @@ import pandas as pd
 
 from ..graph.names import require_names
 
-# %% ../../nbs/data/01_table.ipynb #1cdb1ec5
+# %% ../../nbs/data/01_table.ipynb #cce6e84d
 Data: TypeAlias = Mapping[str, Any] | pd.DataFrame
+
+
+def _is_rich(item: Any) -> bool:
+    return (
+        isinstance(item, PathLike | np.ndarray | list | tuple) or hasattr(item, "getpixel") or hasattr(item, "detach")
+    )
 
 
 def _unwrapped(value: Any) -> Any:
     "Tensors, and sequences of numbers, text or arrays, as NumPy arrays. Tables, files and pictures stay as they are."
     if hasattr(value, "detach"):
-        return value.detach().cpu().numpy()
+        return (value.float() if value.is_floating_point() and value.itemsize < 4 else value).detach().cpu().numpy()
+    if hasattr(value, "toarray"):
+        return value.toarray()
+    if isinstance(value, np.ndarray) and not value.dtype.isnative:
+        return value.astype(value.dtype.newbyteorder("="))
     if isinstance(value, pd.Series | np.ndarray) and value.dtype == object and value.ndim == 1 and len(value):
-        nested = isinstance(np.asarray(value)[0], np.ndarray | list | tuple)
-        return _unwrapped(list(value)) if nested else value
+        return _unwrapped(list(value)) if _is_rich(np.asarray(value)[0]) else value
     if isinstance(value, list | tuple | range) and len(value):
-        if isinstance(value[0], np.ndarray | list | tuple) or hasattr(value[0], "detach"):
-            rows = [_unwrapped(row) for row in value]
-            return np.stack(rows) if len({np.shape(row) for row in rows}) == 1 else value
-        if value[0] is None or np.isscalar(value[0]) or value[0] is pd.NA:
+        if not _is_rich(value[0]):
             return pd.Series(value).to_numpy()
+        rows = [_unwrapped(row) for row in value]
+        return (
+            np.stack(rows) if all(isinstance(row, np.ndarray) and row.shape == rows[0].shape for row in rows) else value
+        )
     return pd.Series(value).array if isinstance(value, pd.Index) else value
 
 
@@ -47,11 +57,9 @@ def as_frame(name: str, value: Any) -> pd.DataFrame | None:
         return pd.DataFrame(value, columns=names, copy=False)
     if isinstance(value, list | tuple) or value.ndim != 1:
         return None
-    column = pd.Series(value, copy=False).reset_index(drop=True)
-    rich = isinstance(column.iloc[0], PathLike | np.ndarray) or hasattr(column.iloc[0], "getpixel")
-    return None if rich else column.to_frame(name)
+    return pd.Series(value, copy=False).reset_index(drop=True).to_frame(name)
 
-# %% ../../nbs/data/01_table.ipynb #d1565e23
+# %% ../../nbs/data/01_table.ipynb #af95b79b
 def _require_complete(name: str, value: Any) -> None:
     counts = {}
     if (frame := as_frame(name, value)) is not None:
@@ -74,7 +82,9 @@ def _require_aligned(columns: Mapping[str, Any]) -> None:
     for name, value in columns.items():
         if isinstance(value, str) or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0:
             raise ValueError(f"{name!r} must hold one value for each row, but it is a single {type(value).__name__}.")
-    (first, rows), *others = ((name, len(value)) for name, value in columns.items())
+    (first, rows), *others = (
+        (name, value.shape[0] if hasattr(value, "shape") else len(value)) for name, value in columns.items()
+    )
     for name, length in others:
         if length != rows:
             raise ValueError(f"{first!r} has {rows} rows but {name!r} has {length}. Rows are matched by position.")
@@ -88,7 +98,7 @@ def _require_aligned(columns: Mapping[str, Any]) -> None:
                 "Align them, or call .to_numpy() on each to match rows by position."
             )
 
-# %% ../../nbs/data/01_table.ipynb #9eab3a17
+# %% ../../nbs/data/01_table.ipynb #e60facf5
 def read_nodes(data: Data, nodes: Sequence[str], clusters: Mapping[str, Sequence[str]]) -> dict[str, Any]:
     """The checked values of each node, with the columns of a cluster gathered into a DataFrame.
 
@@ -96,13 +106,18 @@ def read_nodes(data: Data, nodes: Sequence[str], clusters: Mapping[str, Sequence
     """
     if not isinstance(data, Mapping | pd.DataFrame):
         raise TypeError(f"The data must be a DataFrame or a mapping from names to arrays, not {type(data).__name__}.")
+    labelled = {str(key): key for key in data.keys()}
     split = {
-        node for node in nodes if node in clusters and (node not in data or all(c in data for c in clusters[node]))
+        node
+        for node in nodes
+        if node in clusters and (node not in labelled or all(c in labelled for c in clusters[node]))
     }
     wanted = [name for node in nodes for name in (clusters[node] if node in split else [node])]
-    require_names(wanted, list(data.keys()), "column")
-    _require_aligned({name: data[name] for name in wanted})
-    columns = {name: _unwrapped(data[name]) for name in wanted}
+    require_names(wanted, labelled, "column")
+    columns = {name: data[labelled[name]] for name in wanted}
+    columns = {name: pd.Series(value) if isinstance(value, Mapping) else value for name, value in columns.items()}
+    _require_aligned(columns)
+    columns = {name: _unwrapped(value) for name, value in columns.items()}
     for name, value in columns.items():
         _require_complete(name, value)
     return {node: _gathered(node, clusters[node], columns) if node in split else columns[node] for node in nodes}

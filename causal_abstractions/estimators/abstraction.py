@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['MAX_LISTED', 'NodeAbstraction', 'context_of', 'Abstraction']
 
-# %% ../../nbs/estimators/01_abstraction.ipynb #9e9b1962
+# %% ../../nbs/estimators/01_abstraction.ipynb #e6d55e08
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from ..data.arrays import read_rows
 from ..data.encoding import Categorical, Encoding, Values, infer_kind
 from ..data.table import as_frame
 from ..graph.diagram import Diagram
@@ -27,7 +29,7 @@ from ..graph.names import require_names
 from ..graph.query import plain
 from ..representation.guidance import Target
 
-# %% ../../nbs/estimators/01_abstraction.ipynb #db412642
+# %% ../../nbs/estimators/01_abstraction.ipynb #3164a862
 MAX_LISTED = 2**16
 
 
@@ -67,6 +69,11 @@ class NodeAbstraction:
         first = self.transformer[0] if isinstance(self.transformer, Pipeline) else self.transformer
         first = first.estimator if isinstance(first, FrozenEstimator) else first
         tabular = type(first).__module__.startswith("sklearn.") and not isinstance(first, FunctionTransformer)
+        if (
+            tabular and not self.shape and not self.domains and not isinstance(next(iter(raw)), Number)
+        ):  # files or pictures
+            rows = read_rows(raw)
+            raw = rows.format.restore(torch.cat(list(rows.batches())))
         return np.reshape(np.asarray(raw), (len(raw), -1)) if tabular else raw
 
     def _frame(self, codes: Any) -> pd.DataFrame:
@@ -78,9 +85,9 @@ class NodeAbstraction:
 
     def fit(self, raw: Any, guide: list[Target]) -> pd.DataFrame:
         "The codes of the training rows, which a guided transformer cross-fits."
-        if guide and getattr(self.transformer, "guided", False):
+        if guide and getattr(self.transformer, "guided", False) and not isinstance(self.transformer, FrozenEstimator):
             return self._frame(self.transformer.fit_transform(self._input(raw), guide=guide))
-        self.transformer.fit(self._input(raw))
+        self.transformer.fit(self._input(raw), None)
         return self.codes(raw)
 
     def codes(self, raw: Any) -> pd.DataFrame:
@@ -114,7 +121,7 @@ def context_of(diagram: Diagram, child: str) -> tuple[str, ...]:
     component = diagram.c_component(child, within=diagram.nodes[: diagram.nodes.index(child) + 1])
     return diagram.sort(component.union(*map(diagram.parents, component)) - {child})
 
-# %% ../../nbs/estimators/01_abstraction.ipynb #eb56d7f2
+# %% ../../nbs/estimators/01_abstraction.ipynb #8cfc0320
 class Abstraction:
     "τ for a whole diagram: `nodes` holds the abstractions, `encodings` the high-level form of every node."
 
@@ -212,7 +219,9 @@ class Abstraction:
             transformer = self.nodes[node].transformer
             decoder = getattr(transformer, "inverse_transform", None)
             decoded = decoder(frame.to_numpy()) if decoder else frame.to_numpy()
-            flattened = decoder and len(self.nodes[node].shape) > 1 and np.ndim(decoded) == 2
+            flattened = (
+                np.shape(decoded)[1:] == (math.prod(self.nodes[node].shape),) and len(self.nodes[node].shape) > 1
+            )
             return np.reshape(decoded, (-1, *self.nodes[node].shape)) if flattened else decoded
         return (
             frame

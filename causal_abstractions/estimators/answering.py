@@ -130,7 +130,7 @@ def solve(question: Question, fitted: HighLevel, level: float | None, method: st
     found = _from_model(question, estimand, fitted, level)
     return estimand, "model", replace(found, caveats=found.caveats + fitted.caveats(question.query))
 
-# %% ../../nbs/estimators/09_answering.ipynb #bf19094e
+# %% ../../nbs/estimators/09_answering.ipynb #0c430cac
 def answer(
     query: str | Query,
     at: Data | None,
@@ -162,6 +162,14 @@ def answer(
             "A guided code keeps what its children's distributions need. A counterfactual needs more: "
             "that the code keeps what their mechanisms read."
         )
+    for variable in (term.mean or term.events[0].variable for term in question.query.terms):
+        if (
+            variable.name not in dict(variable.world)
+            and not np.ptp(question.values(fitted.rows, variable.name), axis=0).any()
+        ):
+            found.caveats.append(
+                f"{variable.name!r} never varies in the data, so the interval hides how rare a change may be."
+            )
     unfamiliar = np.zeros(question.cases, bool) if found.unfamiliar is None else found.unfamiliar
     cases = [value, low, high, naive_answer(question, fitted.ncm, fitted.rows, fitted.seed), unfamiliar]
     value, low, high, naive, unfamiliar = (each if question.many else each.item() for each in cases)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ChangedQuestion', 'Question', 'acts_as_intervention', 'translate']
 
-# %% ../../nbs/estimators/02_question.ipynb #98b00ae2
+# %% ../../nbs/estimators/02_question.ipynb #51c27dea
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.encoding import Continuous, Encoding, Values
+from ..data.encoding import Categorical, Continuous, Encoding, Values
 from ..data.table import Data, as_frame, read_nodes
 from .abstraction import Abstraction
 from ..graph.diagram import Diagram
-from ..graph.names import listing, require_names
+from ..graph.names import listing, quote, require_names
 from ..graph.query import FREE, Event, Query, Term, Variable, show_value
 from ..ncm.model import Rows
 
@@ -83,7 +83,7 @@ def acts_as_intervention(diagram: Diagram, term: Term, event: Event) -> bool:
     given = done + [other.variable.name for other in others if other.op == "="]
     return node not in outcomes and diagram.cut(incoming=done, outgoing=node).separated(node, outcomes, given)
 
-# %% ../../nbs/estimators/02_question.ipynb #c0295f43
+# %% ../../nbs/estimators/02_question.ipynb #460d28bd
 def _with_setting(variable: Variable, node: str, label: Any) -> Variable:
     world = {n: _with_setting(v, node, label) if isinstance(v, Variable) else v for n, v in variable.world}
     return Variable(variable.name, tuple(({node: label} | world).items()))
@@ -150,9 +150,7 @@ class _Translation:
         node, position = self.owner.get(name, (name, None))
         encoding = self.encodings[node if node in self.tau.nodes else name]
         if node not in self.tau.nodes:
-            if encoding.discrete and event.op in ("=", "!=", "in") and event.value not in (FREE, frozenset()):
-                encoding.encode_labels(list(event.value) if event.op == "in" else [event.value])
-            return event
+            return event if event.value in (FREE, frozenset()) else _restated(encoding, event)
         if event.value == frozenset():
             return event
         if (blocks := self.tau.nodes[node].blocks()) is None or not encoding.joint:
@@ -201,6 +199,14 @@ class _Translation:
                     f"The event {event} is not a union of the abstraction's blocks, so the model could only give the "
                     "probability of a larger event. Ask for whole blocks, or fit without that abstraction."
                 )
+        for event in term.events:
+            column = self.encodings.get(event.variable.name, Encoding("", [])).columns[:1]
+            if event.op == "=" and column and isinstance(column[0], Continuous) and event.value is not FREE:
+                if not np.isin(event.value, column[0].support).any():
+                    raise ValueError(
+                        f"{event.variable.name!r} is continuous and is never exactly {event.value!r}. "
+                        f"Ask for a range, as in P({quote(event.variable.name)} >= {show_value(event.value)})."
+                    )
         for event in term.given:
             if event.op == "=" and event.variable.name in self.encodings.keys() - self.tau.nodes.keys():
                 self.label(event.variable.name, event.value)
@@ -268,6 +274,15 @@ class _Translation:
         return [len(value)] == shape and all(map(np.isscalar, value))
 
 
+def _restated(encoding: Encoding, event: Event) -> Event:
+    "An event on a plain node, with its levels checked."
+    if len(encoding.columns) > 1:
+        if encoding.discrete and event.op in ("=", "!=", "in"):
+            encoding.encode_labels(list(event.value) if event.op == "in" else [event.value])
+        return event
+    return column.restated(event) if isinstance(column := encoding.columns[0], Categorical) else event
+
+
 def _within_range(encoding: Encoding, values: Values) -> Values:
     for column, value in zip(encoding.columns, values.T, strict=True):
         if isinstance(column, Continuous):
@@ -279,12 +294,12 @@ def _within_range(encoding: Encoding, values: Values) -> Values:
                 )
     return values
 
-# %% ../../nbs/estimators/02_question.ipynb #e9c6fafa
+# %% ../../nbs/estimators/02_question.ipynb #0c9e7390
 def translate(query: str | Query, at: Data | None, diagram: Diagram, tau: Abstraction) -> Question:
     "The high-level form of a query on the user's data. Raises `ChangedQuestion` if there is none."
     query, translation = Query.parse(query), _Translation(diagram, tau)
     require_names(query.names, [*diagram.nodes, *translation.owner], "node or column")
-    translation.read_at(query, {} if at is None else at)
+    translation.read_at(query, {} if at is None else dict(at) if isinstance(at, pd.Series) else at)
     query = Query(tuple(map(translation.term, query.terms)), query.text)
     columns = [(node, column) for column, (node, _) in translation.parts.items()]
     return Question(

@@ -36,7 +36,7 @@ from ..ncm.neural_id import NeuralVerdict, neural_identify
 from ..ncm.recipes import WGAN, resolve_trainer
 from ..representation.training import resolve_device, resolve_seed
 
-# %% ../../nbs/estimators/12_rncm.ipynb #07da4945
+# %% ../../nbs/estimators/12_rncm.ipynb #16d12eed
 class RNCM(Saveable, BaseEstimator):
     """A causal model of data whose nodes may be images, sets or long vectors.
 
@@ -66,6 +66,9 @@ class RNCM(Saveable, BaseEstimator):
 
     def _structure(self) -> tuple[Diagram, dict[str, tuple[str, ...]]]:
         "The diagram over nodes, and the columns of each cluster."
+        for name in "clusters", "abstractions", "kinds":
+            if not isinstance(getattr(self, name) or {}, Mapping):
+                raise TypeError(f"{name} must be a mapping from node names, as in {name}={{'I': ...}}.")
         diagram = Diagram(self.diagram)
         clusters = {name: as_names(columns) for name, columns in (self.clusters or {}).items()}
         members = [column for columns in clusters.values() for column in columns]
@@ -84,6 +87,7 @@ class RNCM(Saveable, BaseEstimator):
         require_names([*clusters, *(self.abstractions or {})], diagram.nodes)
         return diagram, clusters
 
+    @torch.enable_grad()
     def fit(self, data: Data, experiments: Sequence[tuple[Mapping[str, Any], Data]] = ()) -> Self:
         """Fit to a DataFrame or a mapping of arrays, whose rows are matched by position.
 
@@ -94,6 +98,7 @@ class RNCM(Saveable, BaseEstimator):
         trainer = resolve_trainer(self.trainer)
         diagram, clusters = self._structure()
         seed, device = resolve_seed(self.random_state), resolve_device(self.device)
+        experiments = [experiments] if experiments and isinstance(experiments[0], Mapping) else experiments  # type: ignore[list-item]
         tables = [read_nodes(data, diagram.nodes, clusters)]
         tables += [read_experiment(setting, table, diagram.nodes, clusters) for setting, table in experiments]
         raw = {node: stack_rows(node, [table[node] for table in tables]) for node in diagram.nodes}
@@ -135,7 +140,7 @@ class RNCM(Saveable, BaseEstimator):
     def transform(self, data: Data) -> dict[str, Any]:
         "The high-level values of the nodes that `data` holds: `(n, dim)` codes, or the values themselves."
         check_is_fitted(self)
-        tau, names = self.abstraction_, set(data.keys())
+        tau, names = self.abstraction_, set(getattr(data, "keys", tuple)())
         nodes = [node for node in self.diagram_.nodes if {node, *tau.columns.get(node, ())} & names]
         raw = read_nodes(data, nodes or self.diagram_.nodes, tau.columns)
         return {
@@ -145,6 +150,7 @@ class RNCM(Saveable, BaseEstimator):
             for node, value in raw.items()
         }
 
+    @torch.enable_grad()
     def estimate(
         self, query: str | Query, at: Data | None = None, level: float | None = 0.95, method: str = "auto"
     ) -> Estimate:
