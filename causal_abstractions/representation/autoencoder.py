@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Autoencoder']
 
-# %% ../../nbs/representation/08_autoencoder.ipynb #e602bfae
+# %% ../../nbs/representation/08_autoencoder.ipynb #02b16c58
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -22,13 +22,14 @@ from causal_abstractions.representation.learned import (
     LearnedAbstraction,
     adopt,
     gather,
+    reader,
     require_positive,
     single_precision,
 )
 from .networks import default_decoder, default_encoder
 from .training import resolve_device, train
 
-# %% ../../nbs/representation/08_autoencoder.ipynb #eb71bfb1
+# %% ../../nbs/representation/08_autoencoder.ipynb #e3c81f1a
 class Autoencoder(LearnedAbstraction):
     """A code of `dim` numbers from which a decoder rebuilds the row with the least squared error.
 
@@ -87,12 +88,12 @@ class Autoencoder(LearnedAbstraction):
 
     def _learn(self, rows: Rows, generator: torch.Generator, guide: Sequence[Any]) -> None:
         device, inputs, automatic = resolve_device(self.device), Inputs(self.format_), self.epochs is None
-        order = torch.randperm(len(rows), generator=generator)
-        encoder, decoder = self._networks(inputs(rows.batch(order[:16], device)))
+        order, read = torch.randperm(len(rows)), reader(rows, device)
+        encoder, decoder = self._networks(inputs(read(order[:16])))
         held_out, training = order.tensor_split([min(1000, len(rows) // 10) if automatic and len(rows) >= 100 else 0])
 
         def error(numbers: Tensor) -> Tensor:
-            batch = inputs(rows.batch(numbers, device))
+            batch = inputs(read(numbers))
             return functional.mse_loss(decoder(encoder(batch)), batch)
 
         def log_error() -> Tensor:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['contrastive_loss', 'Direction', 'Contrastive']
 
-# %% ../../nbs/representation/07_contrastive.ipynb #8b08f35a
+# %% ../../nbs/representation/07_contrastive.ipynb #c971e219
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -28,6 +28,7 @@ from causal_abstractions.representation.learned import (
     LearnedAbstraction,
     adopt,
     gather,
+    reader,
     require_positive,
 )
 from .networks import default_encoder, mlp
@@ -41,7 +42,7 @@ def contrastive_loss(first: Tensor, second: Tensor, temperature: float) -> Tenso
     partner = torch.arange(len(directions), device=first.device).roll(len(first))
     return functional.cross_entropy(similarity, partner)
 
-# %% ../../nbs/representation/07_contrastive.ipynb #0424ee06
+# %% ../../nbs/representation/07_contrastive.ipynb #100217ee
 class Direction(nn.Module):
     "Each row divided by its length."
 
@@ -131,10 +132,7 @@ class Contrastive(LearnedAbstraction):
         merged = self.values_ if self.exact else None
         # A code for each of a few values loses nothing, and twenty rows are too few to guide one.
         guide = guide if self.values_ is None and len(rows) >= 20 else []
-
-        def read(numbers: Tensor) -> Tensor:
-            return rows.batch(numbers, device) if merged is None else merged[numbers].to(device)
-
+        read = reader(rows, device) if merged is None else merged.to(device).__getitem__
         count = len(rows if merged is None else merged)
         stem, encoder, width = self._encoder(read(torch.arange(2)), bool(guide))
         views = self._views(read, count, stem, invariance, generator, rows.batch_size)

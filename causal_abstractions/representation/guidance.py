@@ -249,7 +249,7 @@ class GuidedNetwork(nn.Module):
         candidates = self._candidates(features @ self.weights, [network(batch) for network in self.tuned])
         return self._code(features, (candidates * self.shares).sum(-1))
 
-# %% ../../nbs/representation/06_guidance.ipynb #55e2d573
+# %% ../../nbs/representation/06_guidance.ipynb #0cd6f2ec
 class Average(nn.ModuleList):
     "The mean output of several networks."
 
@@ -297,7 +297,7 @@ def fine_tune(
         )
         return network
 
-    folds = torch.randperm(len(values), generator=generator).tensor_split(5)
+    folds = torch.randperm(len(values)).tensor_split(5)
     for k, fold in enumerate(folds):
         networks.append(fitted(torch.cat([*folds[:k], *folds[k + 1 :]])))
         predictions[fold] = gather((networks[k](inputs(part, False)) for part in fold.split(256)), len(fold))
