@@ -34,7 +34,7 @@ def current_version() -> int:
 class UnreadableFile(ValueError):
     "A file is not a saved model, or is damaged, or comes from a later release."
 
-# %% ../../nbs/data/20_archive.ipynb #c4f0e54b
+# %% ../../nbs/data/20_archive.ipynb #665b188e
 FilePath: TypeAlias = str | os.PathLike[str]
 _DOCUMENT = "model.json"
 
@@ -49,7 +49,7 @@ class Archive:
     def add(self, array: NDArray[Any]) -> str:
         "Keep an array that holds no Python objects, and return its name."
         np.save(buffer := io.BytesIO(), array, allow_pickle=False)
-        name = hashlib.sha256(buffer.getvalue()).hexdigest()[:24] + ".npy"
+        name = hashlib.sha256(buffer.getvalue()).hexdigest()[:16] + ".npy"
         self.arrays[name] = buffer.getvalue()
         return name
 

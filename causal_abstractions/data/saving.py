@@ -56,7 +56,7 @@ def _is_standard(module: nn.Module) -> bool:
     hooked = any(value for name, value in vars(module).items() if name.endswith("_hooks"))
     return (type(module) in LAYERS or _package(type(module)) == PACKAGE) and not hooked
 
-# %% ../../nbs/data/22_saving.ipynb #3a3222a7
+# %% ../../nbs/data/22_saving.ipynb #cab1dc63
 _TORCH_OWN = set(vars(nn.Module())) | {"_compiled_call_impl"}
 MODULE_STATE = "training", "_parameters", "_buffers", "_non_persistent_buffers_set", "_modules"
 
@@ -69,21 +69,31 @@ def _contents(value: Any) -> Hashable:
     return id(value)
 
 
-def _architecture(module: nn.Module) -> Hashable:
-    settings = [
-        (place, type(each), *((name, _contents(value)) for name, value in _settings(each).items()))
-        for place, each in module.named_modules()
-    ]
-    return *settings, *module.state_dict()
+def _is_setting(value: Any) -> bool:
+    if type(value) in (tuple, list):
+        return all(_is_setting(each) and not isinstance(each, Tensor) for each in value)
+    return type(value) in (bool, int, float, str, np.ndarray, Tensor)
 
 
 def _settings(module: nn.Module) -> dict[str, Any]:
-    "The public attributes of a module, less the tensors that a forward pass may have left on it."
-    return {
-        name: value
-        for name, value in vars(module).items()
-        if name not in _TORCH_OWN and not name.startswith("_") and not isinstance(value, Tensor)
-    }
+    return {name: value for name, value in vars(module).items() if name not in _TORCH_OWN and _is_setting(value)}
+
+
+def _architecture(module: nn.Module) -> Hashable:
+    "What the user's module must bring, besides the shapes of its weights."
+    parts: list[Any] = [*module.state_dict()]
+    for place, each in module.named_modules():
+        parts += [place, getattr(each, "cls_to_become", None) or type(each)]  # a lazy layer changes its class
+        parts += [_contents(each._buffers[name]) for name in sorted(each._non_persistent_buffers_set)]
+        for name, value in vars(each).items():
+            visible = isinstance(value, FunctionType) or not name.startswith("_")
+            if visible and value is not None and not _is_setting(value):
+                parts += [name, _contents(value)]
+    return tuple(parts)
+
+
+def _weights(module: nn.Module) -> dict[str, Any]:
+    return {name: each for name, each in module.state_dict().items() if not nn.parameter.is_lazy(each)}
 
 
 def _attributes(value: Any) -> dict[str, Any] | None:
@@ -103,7 +113,7 @@ def _attributes(value: Any) -> dict[str, Any] | None:
             return {name: each for name, each in vars(value).items() if name not in cached}
     return None
 
-# %% ../../nbs/data/22_saving.ipynb #b02206cb
+# %% ../../nbs/data/22_saving.ipynb #eaac31d4
 class Packer:
     "Turns values into JSON, and gathers in `archive` the arrays, `objects` and `names` that the JSON refers to."
 
@@ -112,7 +122,7 @@ class Packer:
         self.names: dict[str, dict[str, str]] = {}
         self.archive = Archive({"objects": self.objects, "names": self.names})
         self._numbers: dict[int, tuple[int, Any]] = {}  # holds each value, so that its id is not used again
-        self._named: dict[Hashable, str] = {}
+        self._named: dict[Hashable, list[tuple[str, dict[str, Any]]]] = {}
 
     def pack(self, value: Any, where: str) -> Any:
         "`value` as JSON. `where` says how to reach it, for messages."
@@ -122,7 +132,7 @@ class Packer:
         if kind is list:
             return [self.pack(each, where) for each in value]
         if kind in (np.ndarray, np.memmap) and not value.dtype.hasobject:
-            return {"array": self.archive.add(value)}
+            return {"array": self.archive.add(value.copy(order="K"))}
         if kind is dict:
             return {"dict": [[self.pack(k, where), self.pack(v, f"{where}[{k!r}]")] for k, v in value.items()]}
         if kind in TAGS:
@@ -139,30 +149,37 @@ class Packer:
         return {"object": self._numbers[id(value)][0]}
 
     def _name(self, thing: Any, kind: str, where: str) -> str:
-        key = _architecture(thing) if kind == "module" else _contents(thing)
-        if key not in self._named:
-            called = getattr(getattr(thing, "func", thing), "__name__", type(thing).__name__).strip("<>")
-            called = library_name(thing) or called
-            numbered = itertools.chain([called], (f"{called}_{count}" for count in itertools.count(2)))
-            self._named[key] = name = next(each for each in numbered if each not in self.names)
-            self.names[name] = {"kind": kind, "where": where}
-        return self._named[key]
+        weights = _weights(thing) if kind == "module" else {}
+        shapes = {key: each.shape for key, each in weights.items() if isinstance(each, Tensor)}
+        alike = self._named.setdefault(_architecture(thing) if kind == "module" else _contents(thing), [])
+        for name, known in alike:
+            if all(known.get(key, shape) == shape for key, shape in shapes.items()):
+                return name
+        called = getattr(getattr(thing, "func", thing), "__name__", type(thing).__name__).strip("<>")
+        called = library_name(thing) or called
+        numbered = itertools.chain([called], (f"{called}_{count}" for count in itertools.count(2)))
+        name = next(each for each in numbered if each not in self.names)
+        alike.append((name, shapes))
+        self.names[name] = {"kind": kind, "where": where}
+        return name
 
     def _record(self, value: Any, where: str) -> dict[str, Any]:
         if type(value) in (Tensor, nn.Parameter) and value.layout == torch.strided:
             return self._tensor(value)
         if isinstance(value, nn.Module) and not _is_standard(value):
-            weights = {name: each for name, each in value.state_dict().items() if not nn.parameter.is_lazy(each)}
             return {
                 "module": self._name(value, "module", where),
-                "weights": self.pack(weights, where),
-                "training": [name for name, each in value.named_modules() if each.training],
+                "weights": self.pack(_weights(value), where),
+                "settings": {
+                    name: self.pack(_settings(each) | {"training": each.training}, where)
+                    for name, each in value.named_modules()
+                },
                 "frozen": [name for name, each in value.named_parameters() if not each.requires_grad],
             }
         if (state := _attributes(value)) is None:
             raise TypeError(
                 f"Cannot save the {type(value).__name__} at {where} without pickle. Fit the transformer that holds it "
-                "yourself and pass FunctionTransformer(fitted.transform), which is then asked for by name on loading."
+                "yourself, call it in a function f, and pass FunctionTransformer(f); `load` then asks for f by name."
             )
         return {
             "class": self._name(type(value), "class", where),

@@ -33,7 +33,7 @@ class Form(NamedTuple):
     parts: Callable[[Any], Iterable[Any]]
     build: Callable[..., Any]
 
-# %% ../../nbs/data/21_values.ipynb #2f3a0bd7
+# %% ../../nbs/data/21_values.ipynb #192339d2
 def _collection(kind: type, parts: Callable[[Any], Iterable[Any]] = iter) -> Form:
     return Form((kind,), parts, lambda *items: kind(items))
 
@@ -48,6 +48,10 @@ def _text(kind: type, build: Callable[[str], Any]) -> Form:
 
 def _objects(shape: tuple[int, ...], items: list[Any]) -> NDArray[Any]:
     return np.fromiter(items, object, len(items)).reshape(shape)
+
+
+def _masked(data: NDArray[Any], mask: Any, fill: Any) -> Any:
+    return np.ma.MaskedArray(data, mask, fill_value=fill)
 
 
 def _random_state(state: tuple[Any, ...]) -> np.random.RandomState:
@@ -92,7 +96,7 @@ FORMS: dict[str, Form] = {
     "scalar": Form(_SCALARS, lambda value: [np.array(value)], lambda array: array[()]),
     "dtype": Form(_DTYPES, lambda value: [value.str], np.dtype),
     "object array": Form((np.ndarray,), lambda value: [value.shape, value.ravel().tolist()], _objects),
-    "masked array": Form((np.ma.MaskedArray,), attrgetter("data", "mask"), np.ma.MaskedArray),
+    "masked array": Form((np.ma.MaskedArray,), attrgetter("data", "mask", "fill_value"), _masked),
     "random state": Form((np.random.RandomState,), lambda value: [value.get_state()], _random_state),
     **{
         kind.__name__: Form((kind,), lambda m: [(m.data, m.indices, m.indptr), m.shape], kind)

@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['OWN_MODULES', 'TRANSFORMERS', 'allowed', 'MissingObjects', 'Unpacker', 'load']
 
-# %% ../../nbs/estimators/50_loading.ipynb #96b94621
+# %% ../../nbs/estimators/50_loading.ipynb #06298312
 import copy
 import enum
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -107,16 +108,17 @@ def _check_scikit_learn(document: Mapping[str, Any]) -> None:
         versions = {"current_sklearn_version": sklearn.__version__, "original_sklearn_version": written}
         warnings.warn(InconsistentVersionWarning(estimator_name=listing(used), **versions), stacklevel=3)
 
-# %% ../../nbs/estimators/50_loading.ipynb #f7e9801a
+# %% ../../nbs/estimators/50_loading.ipynb #92b785f0
 _CPU = torch.device("cpu")
 
 
 class Unpacker:
     "Turns the JSON of an `archive` back into values. `named` holds what each of its names stands for."
 
-    def __init__(self, archive: Archive, named: Mapping[str, Any], device: str | torch.device) -> None:
-        self.archive, self.named, self.asked, self.device = archive, named, device, resolve_device(device)
+    def __init__(self, archive: Archive, named: Mapping[str, Any], device: torch.device) -> None:
+        self.archive, self.named, self.device = archive, named, device
         self._built: dict[int, Any] = {}
+        self._tensors: dict[tuple[int, torch.device], Tensor] = {}
 
     def unpack(self, node: Any, place: torch.device = _CPU) -> Any:
         "The value that `node` stands for, with its tensors at `place`."
@@ -131,11 +133,13 @@ class Unpacker:
             return self.named[content]
         if tag != "object":
             return FORMS[tag].build(*self.unpack(content, place))
+        record = self.archive.document["objects"][content]
+        if "tensor" in record:
+            if (content, place) not in self._tensors:
+                self._tensors[content, place] = self._tensor(record, place)
+            return self._tensors[content, place]
         if content not in self._built:
-            record = self.archive.document["objects"][content]
-            if "tensor" in record:
-                self._built[content] = self._tensor(record, place)
-            elif "module" in record:
+            if "module" in record:
                 self._built[content] = self._module(record)
             else:
                 self._instance(content, self.named[record["class"]], record["state"])
@@ -156,7 +160,7 @@ class Unpacker:
         except RuntimeError as error:
             raise MissingObjects(f"objects[{name!r}] is not shaped like the saved module. {error}", [name]) from None
         for key, each in module.named_modules():
-            each.training = key in record["training"]
+            vars(each).update(self.unpack(record["settings"].get(key, []), self.device))
         for key, parameter in module.named_parameters():
             parameter.requires_grad = key not in record["frozen"]
         return module.to(self.device)
@@ -172,9 +176,11 @@ class Unpacker:
         place = self.device if isinstance(instance, nn.Module) and not isinstance(instance, Table) else _CPU
         vars(instance).update({name: self.unpack(each, place) for name, each in state.items()})
         if isinstance(old := vars(instance).get("device"), str | torch.device):
-            vars(instance)["device"] = self.device if isinstance(old, torch.device) else str(self.asked)
+            with suppress(ValueError):  # a user's class may mean something else by the word
+                if resolve_device(old) != self.device:
+                    vars(instance)["device"] = str(self.device) if isinstance(old, str) else self.device
 
-# %% ../../nbs/estimators/50_loading.ipynb #0c327268
+# %% ../../nbs/estimators/50_loading.ipynb #041cc04e
 def load(path: FilePath, objects: Mapping[str, Any] | None = None, device: str | torch.device = "auto") -> Any:
     """The fitted model that `save` wrote to `path`, with its networks on `device`. No code in the file is run.
 
@@ -183,12 +189,11 @@ def load(path: FilePath, objects: Mapping[str, Any] | None = None, device: str |
     """
     if not isinstance(objects, Mapping | None):
         raise TypeError(f"objects must map names to objects, as in {{'Encoder': Encoder()}}, not {objects!r}.")
-    resolve_device(device)
-    archive = Archive.read(path)
+    place, archive = resolve_device(device), Archive.read(path)
     try:
         named = _resolve(archive.document["names"], objects or {})
         _check_scikit_learn(archive.document)
-        return Unpacker(archive, named, device).unpack(archive.document["model"])
+        return Unpacker(archive, named, place).unpack(archive.document["model"])
     except MissingObjects:
         raise
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
