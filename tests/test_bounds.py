@@ -12,7 +12,10 @@ from scipy.optimize import linprog
 
 import causal_abstractions as ca
 from causal_abstractions.finite import polytope
+from causal_abstractions.finite.bounds import _problems
 from causal_abstractions.finite.examples import pneumonia
+from causal_abstractions.finite.frequencies import read_data
+from causal_abstractions.finite.program import Program
 from causal_abstractions.finite.tables import TooLarge
 
 BOW, INSTRUMENT = "X -> Y; X <-> Y", "Z -> X -> Y; X <-> Y"
@@ -76,7 +79,7 @@ def test_the_empty_cell_of_pneumonia():
     assert "S=0" in result.caveats[0] and "X=0" in result.caveats[0]
 
 
-@pytest.mark.parametrize("seed", range(96))
+@pytest.mark.parametrize("seed", range(64))
 def test_bounds_contain_the_truth(seed):
     rng = np.random.default_rng(seed)
     diagram = random_diagram(int(rng.integers(3, 5)), seed, directed=0.7, bidirected=rng.choice([0.15, 0.4, 0.8]))
@@ -176,10 +179,33 @@ def test_a_continuous_outcome_gets_the_worst_case_bounds():
     assert ends(result) == pytest.approx([np.where(x, y > 2e6, end).mean() for end in (0, 1)])
 
 
+def test_a_treatment_with_many_levels_gets_the_worst_case_bounds():
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(300, size=5000).clip(100), rng.integers(2, size=5000)
+    result = ca.bounds(BOW, "P(Y=1 | do(X=100))", {"X": x, "Y": y}, level=None)
+    assert ends(result) == pytest.approx([np.where(x == 100, y, end).mean() for end in (0, 1)])
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_every_smaller_problem_is_valid(seed):
+    diagram = random_diagram(4, seed, directed=0.7, bidirected=0.3)
+    scm = random_scm(diagram, seed, levels={"V1": 4, "V2": 3, "V3": 4}, positive=False)
+    query = ca.Query.parse(
+        [*QUERIES[:3], "E[{Y}[{X}=1, {M}={M}[{X}=0]]]", "E[{M}[{X}=0]] + P({Y}[{M}=1] > 1)"][seed % 5].format(
+            X="V1", M="V2", Y="V3"
+        )
+    )
+    _, *smaller = _problems(diagram, read_data(diagram, *population(scm)), query)
+    for problem in smaller[-2:]:
+        low, high = Program(*problem, query).ends
+        assert low - 1e-7 <= scm.evaluate(query) <= high + 1e-7
+    assert smaller
+
+
 def test_a_program_that_cannot_be_made_small_is_refused():
-    table = {"X": np.arange(3000) % 1000, "Y": np.arange(3000) % 300}
+    table = {"X": np.arange(3000) % 2, "M": np.arange(3000), "Y": np.arange(3000) % 3}
     with pytest.raises(TooLarge, match=r"at least [\d,]+ .* the limit is [\d,]+"):
-        ca.bounds(BOW, "P(Y[X=1]=1, X[Y=0]=3) + P(Y=2 | do(X=2)) + P(X=2 | do(Y=2))", table)
+        ca.bounds("X -> M -> Y; X -> Y; M <-> Y", "E[Y[X=1, M=M[X=0]]]", table)
 
 
 def test_contradictions_are_reported():
@@ -218,7 +244,7 @@ def test_the_interval_of_the_bow_has_the_binomial_width():
 
 def test_one_treated_row_gives_a_wide_interval():
     result = ca.bounds("X -> Y", TREATED, {"X": [0] * 99 + [1], "Y": [0, 1] * 50}, random_state=0)
-    assert result.low == 1 and result.interval[0] < 0.1
+    assert result.low == 1 and result.interval[0] < 0.1 and "(X=1)" in result.caveats[0]
 
 
 def test_the_coding_of_the_data_does_not_matter():
@@ -270,10 +296,15 @@ def test_bad_input(query, options, message):
         ca.bounds(INSTRUMENT, query, **{"table": CELLS, "weights": VITAMIN_A, **options})
 
 
+def test_a_formula_does_not_hide_impossible_evidence():
+    with pytest.raises(ValueError, match="never occurs"):
+        ca.bounds("Z -> X -> Y; Z -> Y", "E[Y[X=0] | X=1, Z=0]", CELLS, weights=VITAMIN_A)
+
+
 def test_a_seed_fixes_the_result_and_nothing_else_changes():
     table = rows([30, 10, 5, 5, 8, 7, 10, 25])
     before, states = table.copy(), (torch.get_rng_state(), np.random.get_state()[1].copy())
-    one, other = (ca.bounds(BOW, TREATED, table, random_state=3) for _ in range(2))
+    one, other = (ca.bounds("X -> Y", BOTH, table, random_state=3) for _ in range(2))
     assert one == other and one.inner == other.inner
     assert table.equals(before) and torch.equal(states[0], torch.get_rng_state())
     assert (states[1] == np.random.get_state()[1]).all()

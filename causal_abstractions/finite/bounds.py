@@ -5,19 +5,19 @@
 # %% auto #0
 __all__ = ['THIN', 'Formula', 'Range', 'best_range']
 
-# %% ../../nbs/finite/24_bounds.ipynb #49dc79f9
+# %% ../../nbs/finite/24_bounds.ipynb #4fd8f0dd
 import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
 from .frequencies import Data, dependences, thinned
-from .program import ALPHA, Program
+from .program import ALPHA, EXACT_HINT, Program
 from .responses import check_query, logical_limits
 from .tables import Array, TooLarge
 from ..graph import contraction
@@ -27,7 +27,10 @@ from ..graph.names import listing, quote
 from ..graph.plug_in import PlugIn, describe
 from ..graph.query import Query
 
-# %% ../../nbs/finite/24_bounds.ipynb #cdf43eff
+# %% ../../nbs/finite/24_bounds.ipynb #7dea0a0a
+THIN = 5  # rows; a stratum with fewer earns a caveat
+
+
 class Formula:
     """The plug-in range `ends` of an identifiable query, with the same attributes as a `Program`."""
 
@@ -46,6 +49,8 @@ class Formula:
         if math.isnan(found.value):
             self.ends, self.doubts = (found.low, found.high), ["its empty strata were bounded one at a time"]
             self.caveats = [f"A formula identifies the query, but no rows have {describe(found.strata)}."]
+        elif thin := self._plug_in(self.counts, THIN).strata:
+            self.caveats = [f"The value rests on fewer than {THIN} rows with {describe(thin)}."]
 
     def _plug_in(self, counts: list[Array], thin: float = 0) -> PlugIn:
         runs = list(zip((sample.setting for sample in self.samples), self.tables, counts, strict=True))
@@ -61,7 +66,7 @@ class Formula:
         redrawn = ends + (wide - ends) * rng.gamma(extra_rows, 1 / extra_rows, (draws, 1))
         return redrawn.mean(axis=0), redrawn
 
-# %% ../../nbs/finite/24_bounds.ipynb #3e22f472
+# %% ../../nbs/finite/24_bounds.ipynb #c97cb845
 def _problems(diagram: Diagram, data: Data, query: Query) -> Iterator[tuple[Diagram, Data]]:
     """The whole problem, and then ever smaller ones."""
     yield diagram, data
@@ -75,6 +80,10 @@ def _problems(diagram: Diagram, data: Data, query: Query) -> Iterator[tuple[Diag
         less = thinned(smaller, data.only(smaller.nodes), query)
         if less.levels != data.levels:
             yield smaller, less
+    pairs = list(combinations(smaller.nodes, 2))
+    complete = Diagram(nodes=smaller.nodes, directed=pairs, bidirected=pairs)
+    if (least := thinned(complete, less, query)).levels != less.levels:
+        yield complete, least
 
 
 def _programs(diagram: Diagram, data: Data, query: Query) -> Iterator[Program]:
@@ -98,10 +107,7 @@ def _programs(diagram: Diagram, data: Data, query: Query) -> Iterator[Program]:
     if not built:
         raise TooLarge(f"Even without the nodes that {query} does not name, bounds are out of reach. {refusals[-1]}")
 
-# %% ../../nbs/finite/24_bounds.ipynb #6503ac85
-THIN = 5  # rows; a stratum with fewer earns a caveat
-
-
+# %% ../../nbs/finite/24_bounds.ipynb #89a43379
 @dataclass(frozen=True)
 class Range:
     """The best valid range that was found: its `source` has the `ends`, and the reasons to doubt their sharpness."""
@@ -118,7 +124,7 @@ class Range:
         lean = ((centre - redrawn.mean(axis=0)) * outward).clip(0) / (2**0.5 - 1)
         low, high = (np.maximum(ends * outward, centre * outward) + lean + spread) * outward
         least, most = self.source.allowing(1 - level) if isinstance(self.source, Program) else ends
-        return float(min(max(low, self.limits[0]), least)), float(max(min(high, self.limits[1]), most))
+        return float(min(least, max(self.limits[0], low))), float(max(most, min(self.limits[1], high)))
 
 
 def _assumptions(data: Data, query: Query, source: Formula | Program) -> Iterator[str]:
@@ -128,30 +134,38 @@ def _assumptions(data: Data, query: Query, source: Formula | Program) -> Iterato
     if source.ends[0] < source.ends[1]:
         for name in dict.fromkeys(term.mean.name for term in query.terms if term.mean):
             if len(values := data.levels[name]) > 2:
-                yield f"{quote(name)} is taken to stay between {values[0]} and {values[-1]} under every intervention."
+                yield f"{quote(name)} is taken to stay between {values[0]:g} and {values[-1]:g} in every world."
     strata = source.apart.strata if isinstance(source, Program) else []
     if thin := [stratum for stratum in strata if stratum.size < THIN]:
+        example = thin[0].condition or "all rows"
         yield (
-            f"{len(thin)} of {len(strata)} strata have fewer than {THIN} rows, such as ({thin[0].condition}), "
+            f"{len(thin)} of {len(strata)} strata have fewer than {THIN} rows, such as ({example}), "
             "so the ends are noisy and may lean inward."
         )
 
-# %% ../../nbs/finite/24_bounds.ipynb #4e55e73a
+# %% ../../nbs/finite/24_bounds.ipynb #9cdff017
 def best_range(diagram: Diagram, data: Data, query: Query) -> Range:
     """Bounds that hold in every model with the diagram and these frequencies. Raises `Contradiction` or `TooLarge`."""
     check_query(diagram, data.levels, query)
-    found: list[Any] = []
+    found: list[Formula | Program] = []
     with suppress(NotIdentifiable, contraction.TooLarge):
-        found.append(Formula(diagram, data, query))
-    # A program is built for an identified value too, if it could show that the data contradict the diagram.
-    if not found or found[0].doubts or diagram.bidirected or data.samples[1:]:
-        with suppress(*[TooLarge] * len(found)):
+        if not any(term.mean and term.events for term in query.terms):  # Only a program takes both in one term.
+            found.append(Formula(diagram, data, query))
+    # A program is built for an identified value too, if it could find a contradiction or impossible evidence.
+    has_evidence = any(term.given for term in query.terms)
+    if not found or found[0].doubts or diagram.bidirected or data.samples[1:] or has_evidence:
+        try:
             for program in _programs(diagram, data, query):
                 found.append(program)
                 if not all(each.doubts for each in found):
                     break
-    best = min(found, key=lambda each: (bool(each.doubts), round(np.ptp(each.ends), 9) * bool(each.doubts)))
+        except TooLarge:
+            if not found:
+                raise
+    sharp = [each for each in found if not each.doubts]
+    best = sharp[0] if sharp else min(found, key=lambda each: round(each.ends[1] - each.ends[0], 9))
     forbidden = dependences(diagram, data, diagram.c_component(diagram.ancestors(query.names)), ALPHA)
-    caveats = [f"The data contradict the diagram, so the range may be wrong: {each}." for each in forbidden]
+    hint = EXACT_HINT if any(sample.exact for sample in data.samples) else ""
+    caveats = [f"The data contradict the diagram, so the range may be wrong: {each}.{hint}" for each in forbidden]
     caveats += [*(caveat for each in found for caveat in each.caveats), *_assumptions(data, query, best)]
-    return Range(best, logical_limits(data.levels, query), tuple(dict.fromkeys(caveats)), not best.doubts + forbidden)
+    return Range(best, logical_limits(data.levels, query), tuple(dict.fromkeys(caveats)), bool(sharp) and not forbidden)

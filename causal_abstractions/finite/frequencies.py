@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sample', 'Data', 'read_data', 'Stratum', 'find_strata', 'bands', 'dependences', 'thinned']
 
-# %% ../../nbs/finite/21_frequencies.ipynb #10ea263a
+# %% ../../nbs/finite/21_frequencies.ipynb #3d70bee8
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ from .tables import Array, Domain
 from ..graph.diagram import Diagram
 from ..graph.identify import read_experiments
 from ..graph.names import quote
-from ..graph.query import Query, plain, show_assignment
+from ..graph.query import Event, Query, Variable, plain, show_assignment
 from ..graph.tables import encode
 
 # %% ../../nbs/finite/21_frequencies.ipynb #69c026d4
@@ -171,16 +171,19 @@ def dependences(diagram: Diagram, data: Data, nodes: Collection[str], alpha: flo
             found.append(f"{quote(node)} depends on {quote(other)}{given}")
     return list(dict.fromkeys(found))
 
-# %% ../../nbs/finite/21_frequencies.ipynb #22101786
+# %% ../../nbs/finite/21_frequencies.ipynb #b815cd38
 def thinned(diagram: Diagram, data: Data, query: Query) -> Data:
-    """The data with each childless node that nobody sets reduced to the levels that `query` tells apart."""
+    """The data with the levels that `query` does not tell apart merged, for each node where that is safe."""
     worlds = [inner.world for term in query.terms for variable in term.variables for inner in variable.walk()]
-    fixed = {name for world in (*worlds, *(sample.setting.items() for sample in data.samples)) for name, _ in world}
+    settings = {pair for world in (*worlds, *(sample.setting.items() for sample in data.samples)) for pair in world}
+    nested = {name for name, value in settings if isinstance(value, Variable)}
+    complete = len(diagram.directed) == len(diagram.bidirected) == math.comb(len(diagram.nodes), 2)
     levels, samples = dict(data.levels), data.samples
     for node in diagram.nodes:
-        if diagram.children(node) or node in fixed or len(levels[node]) <= 2:
+        if (diagram.children(node) and not complete) or node in nested or len(levels[node]) <= 2:
             continue
         events = [event for term in query.terms for event in term.events + term.given if event.variable.name == node]
+        events += [Event(Variable(node), "=", value) for name, value in settings if name == node]
         signatures = pd.Series([tuple(event.holds(value) for event in events) for value in levels[node]])
         groups = pd.Series(range(len(signatures))).groupby(signatures)
         below = above = groups.transform("min").to_numpy()

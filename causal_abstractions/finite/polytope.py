@@ -143,7 +143,7 @@ class Fit:
         move[1:] -= lsqr(free, free @ move[1:], atol=1e-12, btol=1e-12, conlim=1e6, iter_lim=5000)[0]
         return np.abs(functions @ move) < 1e-8
 
-# %% ../../nbs/finite/22_polytope.ipynb #1aca7472
+# %% ../../nbs/finite/22_polytope.ipynb #1b252a6e
 class Polytope:
     """The linked tables that cover the `strata` and the `scopes`, with the linear equations that they must meet.
 
@@ -158,7 +158,8 @@ class Polytope:
         self.sizes = np.array([stratum.size for stratum in strata])[self.owners]
         check_entries(len(self.shares), "frequencies")
         graph = self._lay_out(list(dict.fromkeys([*(stratum.scope for stratum in strata), *scopes])))
-        ones, others = ([self._select(link[end], {}, sorted(link[2])) for link in graph.links] for end in (0, 1))
+        ones = [self._select(one, {}, sorted(shared)) for one, _, shared in graph.links]
+        others = [self._select(other, {}, sorted(shared)) for _, other, shared in graph.links]
         # Each P(E, F) is an unknown of its own, which keeps the matrix sparse when a node has many levels.
         joints, totals, margins, frequencies, first = [], [], [], [], 0
         for stratum, settings in zip(strata, self._settings(diagram), strict=True):
@@ -179,6 +180,8 @@ class Polytope:
 
     def _lay_out(self, scopes: Sequence[Scope]) -> JoinGraph:
         """Choose the largest tables that keep the program quick, and number their entries."""
+        largest = max((_entries(scope, self.levels) for scope in scopes), default=1)
+        check_entries(largest, "unknowns in one table", MAX_LINKED)
         for limit in 1024, 128, 32, 0:
             graph = join_graph(scopes, self.levels, limit)
             blocks = graph.block_sizes(self.levels)

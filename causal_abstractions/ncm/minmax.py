@@ -62,7 +62,7 @@ class ComponentModels(nn.Module):
             joint = joint + prior.log_softmax(axis)
         return joint.flatten(2).logsumexp(2).T
 
-# %% ../../nbs/ncm/20_minmax.ipynb #fdce76e6
+# %% ../../nbs/ncm/20_minmax.ipynb #b75dd469
 class Models(nn.Module):
     """`copies` independent models with the diagram. A call gives each one's query value and log-frequencies."""
 
@@ -91,7 +91,10 @@ class Models(nn.Module):
         polynomials = [polynomial for ratio in expansion.ratios for polynomial in ratio]
         factors = torch.as_tensor(np.concatenate([polynomial.factors for polynomial in polynomials]))
         self.register_buffer("factors", torch.tensor([numbers[event] for event in expansion.events])[factors])
-        columns = [torch.as_tensor(polynomial.coefficients, dtype=torch.float)[:, None] for polynomial in polynomials]
+        columns = [
+            torch.as_tensor(polynomial.coefficients, dtype=torch.get_default_dtype())[:, None]
+            for polynomial in polynomials
+        ]
         self.register_buffer("coefficients", torch.block_diag(*columns))
 
     def forward(self) -> tuple[Tensor, Tensor]:
@@ -111,7 +114,7 @@ class MinMax:
     history: Array
     fitted: Array
 
-# %% ../../nbs/ncm/20_minmax.ipynb #5992ae59
+# %% ../../nbs/ncm/20_minmax.ipynb #2013e455
 def min_max(
     diagram: Diagram,
     data: Data,
@@ -134,10 +137,10 @@ def min_max(
     shares = np.concatenate([stratum.shares for stratum in strata])
     sizes = np.array([stratum.size for stratum in strata for _ in stratum.shares])
     precision = np.sqrt(np.minimum(sizes, 1e8))
-    weights = torch.tensor(shares * precision / precision.mean(), dtype=torch.float, device=device)
-    targets = torch.tensor(shares.clip(1e-20), dtype=torch.float, device=device).log()
+    weights = torch.tensor(shares * precision / precision.mean(), dtype=torch.get_default_dtype(), device=device)
+    targets = torch.tensor(shares.clip(1e-20), dtype=torch.get_default_dtype(), device=device).log()
     span = np.ptp(logical_limits(data.levels, query)) or 1
-    signs = torch.tensor([1 / span, -1 / span], dtype=torch.float, device=device)[:, None]
+    signs = torch.tensor([1 / span, -1 / span], dtype=torch.get_default_dtype(), device=device)[:, None]
     pulls, trace = iter(np.geomspace(1, 1e-3, steps + 1).tolist()), []
 
     def losses() -> tuple[Tensor, Tensor]:
@@ -164,4 +167,5 @@ def min_max(
     history = torch.stack(trace).take_along_dim(best[None], 3)[..., 0].cpu().double().numpy()
     reached = logs.view(runs, 2, restarts, -1).take_along_dim(best[..., None], 2).exp().cpu().numpy()
     low, high = bands(shares, sizes, 0.01 / len(shares))
-    return MinMax(history, ((low - 0.01 < reached) & (reached < high + 0.01)).all(axis=(1, 2, 3)))
+    within: Array = (low - 0.01 < reached) & (reached < high + 0.01)
+    return MinMax(history, np.asarray(within.all(axis=(1, 2, 3))))
