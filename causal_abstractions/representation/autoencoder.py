@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Autoencoder']
 
-# %% ../../nbs/representation/08_autoencoder.ipynb #02b16c58
+# %% ../../nbs/representation/08_autoencoder.ipynb #f9d17f2e
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -22,6 +22,7 @@ from causal_abstractions.representation.learned import (
     LearnedAbstraction,
     adopt,
     gather,
+    in_mixed_precision,
     reader,
     require_positive,
     single_precision,
@@ -29,7 +30,7 @@ from causal_abstractions.representation.learned import (
 from .networks import default_decoder, default_encoder
 from .training import resolve_device, train
 
-# %% ../../nbs/representation/08_autoencoder.ipynb #e3c81f1a
+# %% ../../nbs/representation/08_autoencoder.ipynb #99528929
 class Autoencoder(LearnedAbstraction):
     """A code of `dim` numbers from which a decoder rebuilds the row with the least squared error.
 
@@ -39,7 +40,13 @@ class Autoencoder(LearnedAbstraction):
       rows or until their error stalls. A number runs exactly that many epochs on all rows at a constant rate.
     - `layout`: the axes, where `infer_layout` cannot tell. `max_side`: images are shrunk to this size; the default is
       64 for the default networks, and no limit for your own.
+
+    With a `guide`, the code is also standardised, blurred with noise in training, and made to predict each `Target`
+    through a linear head. `RNCM` passes the causes of a node that has no children, so that a code which is sampled
+    for given causes decodes to a row that shows them. A set number of `epochs` turns this off.
     """
+
+    follows_causes = True
 
     def __init__(
         self,
@@ -67,7 +74,7 @@ class Autoencoder(LearnedAbstraction):
         max_side = self.max_side or (64 if self.encoder is None and self.decoder is None else None)
         return read_rows(X, layout=self.layout, max_side=max_side)
 
-    def _networks(self, example: Tensor) -> tuple[nn.Module, nn.Module]:
+    def _networks(self, example: Tensor) -> tuple[nn.Sequential, nn.Sequential]:
         "An encoder and a decoder for batches like `example`."
         shape, structure, device = tuple(example.shape[1:]), self.format_.structure, example.device
         encoder, decoder = default_encoder(shape, structure, self.dim), default_decoder(shape, structure, self.dim)
@@ -92,9 +99,26 @@ class Autoencoder(LearnedAbstraction):
         encoder, decoder = self._networks(inputs(read(order[:16])))
         held_out, training = order.tensor_split([min(1000, len(rows) // 10) if automatic and len(rows) >= 100 else 0])
 
+        targets = [target.columns(len(rows)) for target in (guide if automatic else ())]
+        wanted = [(values.float().to(device), numeric) for values, _, numeric in targets]
+        heads = nn.ModuleList(nn.Linear(self.dim, values.shape[1]) for values, _ in wanted).to(device)
+        if wanted:
+            encoder.append(nn.BatchNorm1d(self.dim, affine=False, device=device))
+
+        def guided_loss(numbers: Tensor) -> Tensor:
+            batch = inputs(read(numbers))
+            code = encoder(batch) + 0.3 * torch.randn(len(batch), self.dim, generator=generator, device=device)
+            loss = functional.mse_loss(decoder(code), batch).add(1e-6).log()
+            for head, (values, numeric) in zip(heads, wanted, strict=True):
+                true = values[numbers] if numeric else values[numbers].argmax(1)
+                loss = loss + (functional.mse_loss if numeric else functional.cross_entropy)(head(code), true)
+            return loss
+
+        both = nn.Sequential(encoder, decoder)
+
         def error(numbers: Tensor) -> Tensor:
             batch = inputs(read(numbers))
-            return functional.mse_loss(decoder(encoder(batch)), batch)
+            return functional.mse_loss(in_mixed_precision(both, batch), batch)
 
         def log_error() -> Tensor:
             "A logarithm, so that the tolerance is a share of the error."
@@ -103,8 +127,8 @@ class Autoencoder(LearnedAbstraction):
             )
 
         self.history_ = train(
-            nn.ModuleList([encoder, decoder]),
-            error,
+            nn.ModuleList([encoder, decoder, heads]),
+            guided_loss if wanted else error,
             training,
             generator=generator,
             learning_rate=self.learning_rate,

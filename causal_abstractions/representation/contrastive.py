@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['contrastive_loss', 'Direction', 'Contrastive']
 
-# %% ../../nbs/representation/07_contrastive.ipynb #c971e219
+# %% ../../nbs/representation/07_contrastive.ipynb #82ef1eab
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -28,6 +28,7 @@ from causal_abstractions.representation.learned import (
     LearnedAbstraction,
     adopt,
     gather,
+    in_mixed_precision,
     reader,
     require_positive,
 )
@@ -42,7 +43,7 @@ def contrastive_loss(first: Tensor, second: Tensor, temperature: float) -> Tenso
     partner = torch.arange(len(directions), device=first.device).roll(len(first))
     return functional.cross_entropy(similarity, partner)
 
-# %% ../../nbs/representation/07_contrastive.ipynb #100217ee
+# %% ../../nbs/representation/07_contrastive.ipynb #3438a7e1
 class Direction(nn.Module):
     "Each row divided by its length."
 
@@ -208,7 +209,7 @@ class Contrastive(LearnedAbstraction):
         automatic = self.epochs is None
         self.history_ = train(
             network,
-            lambda numbers: contrastive_loss(*network(views(numbers)).chunk(2), self.temperature),  # type: ignore[call-arg]
+            lambda numbers: contrastive_loss(*in_mixed_precision(network, views(numbers)).chunk(2), self.temperature),  # type: ignore[call-arg]
             count,
             generator=generator,
             learning_rate=self.learning_rate,
