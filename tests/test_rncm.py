@@ -225,3 +225,12 @@ def test_an_experiment_speaks_only_for_the_value_that_it_set():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         ca.RNCM(BACKDOOR, **arguments).fit(confounded(100))
+
+
+@pytest.mark.parametrize("noise, extrapolates, withheld", [(3, False, False), (0.35, True, False), (0.02, True, True)])
+def test_a_dose_that_a_covariate_decides_is_flagged_and_then_withheld(noise, extrapolates, withheld):
+    z, own, other = np.random.default_rng(0).normal(size=(3, 3000))
+    model = ca.RNCM(BACKDOOR, random_state=0).fit({"Z": z, "X": z + noise * own, "Y": 2 * z + noise * own + other})
+    result = model.estimate("E[Y | do(X=0.8)]", level=None)
+    assert (bool(result.caveats), np.isnan(result.value)) == (extrapolates, withheld)
+    assert result.low < 0.8 < result.high if withheld else result.value == pytest.approx(0.8, abs=0.2)

@@ -29,7 +29,7 @@ from ..graph.names import require_names
 from ..graph.query import plain
 from ..representation.guidance import Target
 
-# %% ../../nbs/estimators/01_abstraction.ipynb #3164a862
+# %% ../../nbs/estimators/01_abstraction.ipynb #7c2518de
 MAX_LISTED = 2**16
 
 
@@ -85,7 +85,8 @@ class NodeAbstraction:
 
     def fit(self, raw: Any, guide: list[Target]) -> pd.DataFrame:
         "The codes of the training rows, which a guided transformer cross-fits."
-        if guide and getattr(self.transformer, "guided", False) and not isinstance(self.transformer, FrozenEstimator):
+        takes_guide = getattr(self.transformer, "guided", False) or getattr(self.transformer, "follows_causes", False)
+        if guide and takes_guide and not isinstance(self.transformer, FrozenEstimator):
             return self._frame(self.transformer.fit_transform(self._input(raw), guide=guide))
         self.transformer.fit(self._input(raw), None)
         return self.codes(raw)
@@ -121,7 +122,7 @@ def context_of(diagram: Diagram, child: str) -> tuple[str, ...]:
     component = diagram.c_component(child, within=diagram.nodes[: diagram.nodes.index(child) + 1])
     return diagram.sort(component.union(*map(diagram.parents, component)) - {child})
 
-# %% ../../nbs/estimators/01_abstraction.ipynb #8cfc0320
+# %% ../../nbs/estimators/01_abstraction.ipynb #5bb7db67
 class Abstraction:
     "τ for a whole diagram: `nodes` holds the abstractions, `encodings` the high-level form of every node."
 
@@ -163,9 +164,10 @@ class Abstraction:
     ) -> None:
         "Train the abstractions, and add the codes of their nodes to `values`."
         for node in reversed(diagram.sort(self.nodes)):
-            guide = [
-                target for child in diagram.children(node) for target in self._targets(diagram, child, values, regime)
-            ]
+            guides = diagram.children(node)
+            if getattr(self.nodes[node].transformer, "follows_causes", False):
+                guides = () if guides else tuple(parent for parent in diagram.parents(node) if parent in values)
+            guide = [target for other in guides for target in self._targets(diagram, other, values, regime)]
             codes = self.nodes[node].fit(raw[node], guide)
             self.encodings[node] = Encoding.fit_code(node, codes)
             values[node] = self.encodings[node].encode(codes)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MODEL_BASED', 'Support', 'simulate', 'answer_from_model']
 
-# %% ../../nbs/estimators/08_from_model.ipynb #1615eb0d
+# %% ../../nbs/estimators/08_from_model.ipynb #62e7f816
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,11 +16,12 @@ from ..data.encoding import Categorical, Values, group_rows
 from .overlap import Gaps, Overlap, show_levels
 from .question import Question
 from .result import Answer
+from ..graph.names import quote
 from ..graph.query import Term
 from ..ncm.model import NCM, Rows
-from ..ncm.simulation import Simulation
+from ..ncm.simulation import Particles, Simulation, Step
 
-# %% ../../nbs/estimators/08_from_model.ipynb #5dce1b43
+# %% ../../nbs/estimators/08_from_model.ipynb #9923f217
 MODEL_BASED = (
     "The interval is model-based: it covers the spread of five refits, but not a bias that they share, "
     "such as smoothing or what a learned code has lost."
@@ -57,7 +58,43 @@ class Support:
                     gaps.unknown[chosen] = np.maximum(gaps.unknown[chosen], found.unknown)
                     gaps.empty[chosen] |= found.empty
                     gaps.caveats += found.caveats
+        for step in plan.steps:
+            for position, source in enumerate(step.inputs or ()):
+                if (
+                    plan.steps[source].inputs is None
+                    and len(columns := self.model.columns([plan.steps[source].node])) == 1
+                ):
+                    if not isinstance(columns[0], Categorical):
+                        self._add_dose_gaps(gaps, particles, step, position)
         return gaps
+
+    def _add_dose_gaps(self, gaps: Gaps, particles: Particles, step: Step, position: int) -> None:
+        "The rows in the same decile of a dose stand for the treated. The dose is the input at `position`."
+        inputs, weights = self.model.inputs(step.node), particles.weights
+        columns, values = self.model.columns(inputs), self.rows.stack(inputs)[self.rows.natural(step.node)]
+        dose, points = len(self.model.columns(inputs[:position])), particles.stack(step.inputs or ())
+        edges = np.quantile(values[:, dose], np.linspace(0, 1, 11))
+        tenths = np.searchsorted(edges[1:-1], points[:, 0, dose])
+        for tenth in np.unique(tenths).tolist() if len(columns) > 1 else ():
+            if (key := (step.node, dose, tenth)) not in self._overlaps:
+                near = (edges[tenth] <= values[:, dose]) & (values[:, dose] <= edges[tenth + 1])
+                name = f"{quote(columns[dose].name)} between {edges[tenth]:.3g} and {edges[tenth + 1]:.3g}"
+                self._overlaps[key] = Overlap(
+                    columns[:dose] + columns[dose + 1 :],
+                    np.delete(values, dose, 1),
+                    near,
+                    [name],
+                    smooth=True,
+                    large=10,
+                )
+            cases = np.flatnonzero(tenths == tenth)
+            found = self._overlaps[key].gaps(np.delete(points[cases], dose, -1).reshape(-1, len(columns) - 1))
+            missing = found.unknown.reshape(len(cases), -1) == 1
+            share = (weights[cases] * missing).sum(1)
+            gaps.unknown.reshape(weights.shape)[cases[share >= 0.75]] = 1
+            if share.max() >= 0.25:
+                (name,) = self._overlaps[key].treatment
+                gaps.caveats.append(f"The answer extrapolates: much of its weight lies where no row has {name}.")
 
     def withheld(self, gaps: Gaps, weights: Values) -> Any:
         "The cases that get no point value."

@@ -18,7 +18,7 @@ from ..data.encoding import Categorical, Column, Values, group_rows
 from ..graph.names import quote
 from ..graph.query import show_value
 
-# %% ../../nbs/estimators/03_overlap.ipynb #299838a8
+# %% ../../nbs/estimators/03_overlap.ipynb #a48de42c
 THIN = 10
 
 
@@ -51,6 +51,7 @@ class Overlap:
     """Where the `treated` rows are missing among the `(n, columns)` `values` of covariates.
 
     `treatment` describes those rows. With `smooth`, categorical covariates follow the rules for continuous ones.
+    A region counts if `large` treated rows were expected in it.
     """
 
     def __init__(
@@ -60,12 +61,13 @@ class Overlap:
         treated: NDArray[np.bool_],
         treatment: Sequence[str],
         smooth: bool = False,
+        large: int = 50,
     ) -> None:
         self.columns, self.values, self.treated, self.treatment = list(columns), values, treated, list(treatment)
         self.by_stratum = not columns or (not smooth and all(isinstance(column, Categorical) for column in columns))
         self.tree = None
         if not self.by_stratum and 0 < (rate := treated.mean()) < 1:
-            size = max(10 / rate, min(50 / rate, len(values) / 4), len(values) / 50)
+            size = max(10 / rate, min(large / rate, len(values) / 4), len(values) / 50)
             self.tree = DecisionTreeClassifier(
                 criterion="entropy", max_depth=4, min_samples_leaf=int(size), random_state=0
             )

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['MAX_CLIQUE_STATES', 'sum_out', 'Likelihood', 'train_on_folds', 'fit_by_likelihood']
 
-# %% ../../nbs/ncm/03_likelihood.ipynb #543f8fce
+# %% ../../nbs/ncm/03_likelihood.ipynb #0e6a6a98
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
@@ -20,8 +20,26 @@ from .mechanisms import as_target, log_probability
 from .model import FOLDS, NCM, Rows
 from ..representation.training import train
 
-# %% ../../nbs/ncm/03_likelihood.ipynb #6c5de86a
+# %% ../../nbs/ncm/03_likelihood.ipynb #58f456fa
 MAX_CLIQUE_STATES = 2**16
+
+
+@lru_cache(maxsize=64)
+def _elimination(scopes: tuple[tuple[int, ...], ...], states: tuple[int, ...]) -> list[tuple[int, list[int]]]:
+    "The confounders in the order in which to sum them out, each with all that its factors then read."
+    left = {u: {v for scope in scopes if u in scope for v in scope} for scope in scopes for u in scope}
+    order = []
+    while left:
+        size, chosen = min((math.prod(states[v] for v in scope), u) for u, scope in left.items())
+        if size > MAX_CLIQUE_STATES:
+            raise ValueError(
+                f"The bidirected edges are so entangled that a sum has {size} terms; the limit is {MAX_CLIQUE_STATES}. "
+                "Put some of the confounded nodes into one cluster."
+            )
+        joint = left.pop(chosen)
+        left |= {u: (left[u] | joint) - {chosen} for u in joint - {chosen}}
+        order.append((chosen, sorted(joint)))
+    return order
 
 
 def sum_out(factors: Sequence[tuple[Sequence[int], Tensor]], states: Sequence[int]) -> Tensor:
@@ -30,15 +48,7 @@ def sum_out(factors: Sequence[tuple[Sequence[int], Tensor]], states: Sequence[in
     A factor is its confounders, in increasing order, and its logarithm `(members, n, their joint states)`.
     """
     factors = list(factors)
-    while left := {confounder for scope, _ in factors for confounder in scope}:
-        scopes = {u: sorted({v for scope, _ in factors if u in scope for v in scope}) for u in sorted(left)}
-        size, chosen = min((math.prod(states[v] for v in scope), u) for u, scope in scopes.items())
-        if size > MAX_CLIQUE_STATES:
-            raise ValueError(
-                f"The bidirected edges are so entangled that a sum has {size} terms; the limit is {MAX_CLIQUE_STATES}. "
-                "Put some of the confounded nodes into one cluster."
-            )
-        joint = scopes[chosen]
+    for chosen, joint in _elimination(tuple(tuple(scope) for scope, _ in factors), tuple(states)):
         parts = [
             f.unflatten(-1, [states[v] if v in scope else 1 for v in joint]) for scope, f in factors if chosen in scope
         ]
@@ -87,7 +97,26 @@ class Likelihood:
             counts.append(torch.full_like(next(table.parameters()), 1e-9).index_add_(1, read, used))
         return score.item(), counts
 
-# %% ../../nbs/ncm/03_likelihood.ipynb #d575c5c8
+# %% ../../nbs/ncm/03_likelihood.ipynb #7546e2bc
+_MAX_EM_WORK, _BATCH, _BATCH_STEPS = 5000, 256, 200
+
+
+def _descend(likelihood: Likelihood, weights: Tensor) -> None:
+    "A fixed number of gradient steps, each on a batch of rows drawn in proportion to their counts."
+    generator, counts = torch.Generator().manual_seed(0), weights.mean(0)
+    drawn = torch.multinomial(counts, _BATCH * _BATCH_STEPS, replacement=True, generator=generator)
+    train(
+        likelihood.mechanisms,
+        lambda index: -(likelihood(index) * weights[:, index] / counts[index]).mean(),
+        drawn,
+        generator=generator,
+        learning_rate=0.15,
+        epochs=1,
+        batch_size=_BATCH,
+        anneal=True,
+    )
+
+
 def _fit_tables(model: NCM, nodes: Sequence[str], rows: Rows, tolerance: float = 0.002, steps: int = 1000) -> None:
     "Stops once a step gains less than `tolerance` nats on all the rows together."
     used = list(dict.fromkeys(name for node in nodes for name in [*model.inputs(node), node]))
@@ -96,6 +125,9 @@ def _fit_tables(model: NCM, nodes: Sequence[str], rows: Rows, tolerance: float =
     weights = torch.as_tensor(counts.sum(0) - (counts if model.members > 1 else 0)).double().view(model.members, -1)
     likelihood = Likelihood(model, nodes, rows.take(member))
     tables = list(likelihood.mechanisms.parameters())
+    if model.confounders(nodes[0]) and len(member) * len(tables) > _MAX_EM_WORK:
+        _descend(likelihood, weights)
+        steps = max(1, 20 * _MAX_EM_WORK // (len(member) * len(tables)))
     scores, stride, safe = [-math.inf], 1.0, [table.data for table in tables]
     for _ in range(steps if model.confounders(nodes[0]) else 1):
         score, expected = likelihood.expected_counts(weights)
