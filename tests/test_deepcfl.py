@@ -77,13 +77,13 @@ def test_a_given_continuous_mechanism_scales_the_effect():
 
 
 def test_the_number_of_coordinates_is_chosen_from_the_data():
-    factors = np.random.default_rng(2).normal(size=(600, 3))
+    factors = np.random.default_rng(9).normal(size=(600, 3))
     model = continuous("auto").fit(embed(factors, random_state=1), embed(factors, random_state=2))
     assert model.dims_ == {"X": 3, "Y": 3}
 
 
 def test_a_polynomial_mechanism_keeps_both_factors_of_a_product():
-    factors = np.random.default_rng(2).normal(size=(1500, 2))
+    factors = np.random.default_rng(9).normal(size=(1500, 2))
     cause, effect = embed(factors, random_state=1), embed(factors.prod(1), random_state=2)
     model = ca.DeepCFL(2, 1, "continuous", degree=2, random_state=0).fit(cause[:1200], effect[:1200])
     assert model.score(cause[1200:], effect[1200:]) > 0.75

@@ -136,7 +136,7 @@ def deepcfl_trials(budget: str = "cpu", settings: Settings | None = None) -> lis
         add("paper", "learned-full", MAIN_CASES["learned"], sizes["full_pairs"], sizes["paper_seeds"][:1])
     return trials
 
-# %% ../../nbs/front/30_deepcfl_study.ipynb #db79817c
+# %% ../../nbs/front/30_deepcfl_study.ipynb #dbfba34d
 def score_table(results: pd.DataFrame, cases: Sequence[str], scores: Sequence[str]) -> pd.DataFrame:
     "Means over the seeds, written as `x_h / y_h / predicted`. A stale case is marked, and a missing one left out."
     rows = {}
@@ -156,8 +156,10 @@ def draw_cases(results: pd.DataFrame, cases: Sequence[str]) -> None:
     "A row for each stored case: t-SNE maps coloured by the digit in `X`, and `Y` with its two reconstructions."
     import matplotlib.pyplot as plt
 
-    pictured = results[results["maps"].notna()].set_index("case")
+    pictured = results[results["pictures"] & (results["status"] != "missing")].set_index("case")
     pictured = pictured.loc[[case for case in cases if case in pictured.index]]
+    if pictured.empty:
+        raise ValueError(f"None of {', '.join(cases)} has a stored picture. Run the trials first.")
     shape = {"figsize": (10, 1.7 * len(pictured)), "width_ratios": (1, 1, 1, 2.6), "dpi": 80}
     _, axes = plt.subplots(len(pictured), 4, squeeze=False, layout="constrained", **shape)  # type: ignore[call-overload]
     for row, (case, trial) in zip(axes, pictured.iterrows(), strict=True):
