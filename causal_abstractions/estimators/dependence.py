@@ -17,7 +17,7 @@ from scipy.spatial.distance import cdist
 
 from ..data.encoding import Categorical, Encoding, Values, group_rows
 
-# %% ../../nbs/estimators/14_dependence.ipynb #e7d68fe9
+# %% ../../nbs/estimators/14_dependence.ipynb #5f87a0be
 @dataclass
 class Measured:
     "Some variables in `n` rows: the level numbers of their categorical columns, and their numeric columns."
@@ -66,7 +66,7 @@ def _indicators(levels: Values, count: int) -> Values:
     return (group[:, None] == (common[1:] if len(common) <= 2 else common[:count])).astype(float)
 
 
-def _directions(columns: Values, count: int, floor: float = 1e-9) -> Values:
+def _directions(columns: Values, count: int | None = None, floor: float = 1e-9) -> Values:
     "Up to `count` leading principal components of centred `columns` with a variance above `floor`, each scaled to 1."
     variances, axes = np.linalg.eigh(columns.T @ columns / len(columns))
     kept = np.flatnonzero(variances > floor)[::-1][:count]
@@ -82,7 +82,7 @@ def _bumps(points: Values, count: int) -> Values:
     distances = cdist(points, points[:count], "sqeuclidean")
     return np.exp(-2 * distances / distances.mean().clip(1e-30))
 
-# %% ../../nbs/estimators/14_dependence.ipynb #b6081b91
+# %% ../../nbs/estimators/14_dependence.ipynb #8efc8cbe
 class _Conditioning:
     "Removes what `given` predicts: the means of its strata, or a least-squares fit on a flexible basis."
 
@@ -108,20 +108,21 @@ class _Conditioning:
         members = sparse.csc_array((self.leverage, self.group, np.arange(len(self.group) + 1)))
         return columns - (members @ columns)[self.group]
 
-    def left_of(self, columns: Values, count: int) -> Values:
+    def left_of(self, columns: Values) -> Values:
         "The directions of `columns` that are not all but predicted."
-        whitened = _directions(columns - columns.mean(0), count)
-        return _directions(self.residuals(whitened), count, 1e-9 if self.basis is None else 0.05)
+        whitened = _directions(columns - columns.mean(0))
+        return _directions(self.residuals(whitened), floor=1e-9 if self.basis is None else 0.05)
 
 
 def _families(cause: Measured, conditioning: _Conditioning) -> Iterator[Values]:
     features = cause.features()
-    yield (plain := conditioning.left_of(features, 64))
-    yield conditioning.left_of(
-        _products(plain[:, :8], conditioning.leading[:, : 64 // max(1, plain[:, :8].shape[1])]), 64
-    )
-    leading = _directions(features - features.mean(0), 8)
-    yield conditioning.left_of(_products(leading, leading) if cause.numbers.size else _indicators(cause.levels, 64), 64)
+    yield conditioning.left_of(features[:, :32])
+    if features.shape[1] > 32:
+        yield conditioning.left_of(features[:, : min(256, len(features) // 4)])
+    first = conditioning.left_of(features[:, :8])
+    yield conditioning.left_of(_products(first, conditioning.leading[:, : 64 // max(1, first.shape[1])]))
+    first = features[:, :8] - features[:, :8].mean(0)
+    yield conditioning.left_of(_products(first, first) if cause.numbers.size else _indicators(cause.levels, 64))
 
 # %% ../../nbs/estimators/14_dependence.ipynb #80658b2e
 MAX_ROWS, MAX_GIVEN = 50_000, 128

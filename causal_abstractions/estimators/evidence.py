@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Record', 'Evidence', 'measure_drift', 'examine']
 
-# %% ../../nbs/estimators/15_evidence.ipynb #fbebfe35
+# %% ../../nbs/estimators/15_evidence.ipynb #4a14548b
 import math
 from collections.abc import Mapping
 from contextlib import suppress
@@ -21,13 +21,13 @@ from ..data.encoding import Encoding, Values
 from ..data.table import as_frame
 from .abstraction import Abstraction
 from .dependence import MAX_GIVEN
-from .sketch import COMPONENTS, Sketch, some_rows
+from .sketch import Sketch, some_rows
 from ..invariances.base import Invariance
 from ..ncm.fitted import HighLevel
 from ..representation.canonical import Canonical, on_labels
 from ..representation.contrastive import Contrastive
 
-# %% ../../nbs/estimators/15_evidence.ipynb #6834b368
+# %% ../../nbs/estimators/15_evidence.ipynb #f588e769
 @dataclass(eq=False)
 class Record:
     "What is kept of one abstracted node. The table above describes the fields."
@@ -43,8 +43,8 @@ class Record:
 
     @property
     def partial(self) -> bool:
-        "Whether the code and all that is kept here may both miss something."
-        return not (self.exact or self.encoding or (self.sketch and self.sketch.complete))
+        "Whether the code may have lost something that no test of this record could find."
+        return not (self.exact or self.encoding)
 
 
 @dataclass(eq=False)
@@ -53,7 +53,10 @@ class Evidence:
 
     records: dict[str, Record]
 
-# %% ../../nbs/estimators/15_evidence.ipynb #eb648172
+# %% ../../nbs/estimators/15_evidence.ipynb #535cfea4
+_KEPT_COLUMNS = 32
+
+
 def _read(raw: Any, transformer: Any) -> Rows:
     if hasattr(transformer, "format_"):
         return transformer.format_.read(raw)
@@ -83,7 +86,7 @@ def _record(node: str, raw: Any, transformer: Any, seed: int) -> Record:
     if isinstance(transformer, Canonical | Contrastive):
         invariance = on_labels(transformer.invariances, transformer.format_)
         record.declared = ", ".join(type(part).__name__ for part in invariance.parts) or None
-    if (frame := as_frame(node, raw)) is not None and frame.shape[1] <= COMPONENTS:
+    if (frame := as_frame(node, raw)) is not None and frame.shape[1] <= _KEPT_COLUMNS:
         with suppress(ValueError):  # free text, or the names of files
             record.encoding = Encoding.fit(node, frame)
             record.values = record.encoding.encode(frame)

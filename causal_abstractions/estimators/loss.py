@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ALPHA', 'separating_set', 'conditioning_set', 'Observations', 'Finding', 'find_losses']
 
-# %% ../../nbs/estimators/16_loss.ipynb #4578c55d
+# %% ../../nbs/estimators/16_loss.ipynb #70dcff3d
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -16,6 +16,7 @@ from ..data.encoding import Encoding
 from .abstraction import context_of
 from .dependence import MAX_GIVEN, Dependence, Measured, dependence
 from .evidence import Evidence
+from .sketch import LEADING
 from ..graph.diagram import Diagram
 from ..ncm.fitted import HighLevel
 
@@ -33,7 +34,7 @@ def conditioning_set(diagram: Diagram, node: str, child: str) -> tuple[str, ...]
     "A set W for which an invariance of `node` implies `child` ⊥ `node` | its block, W. `None` if there is none."
     return separating_set(diagram.cut(outgoing=node), node, child)
 
-# %% ../../nbs/estimators/16_loss.ipynb #9262e909
+# %% ../../nbs/estimators/16_loss.ipynb #b3f4b900
 class Observations:
     "The rows of a fitted model at both levels."
 
@@ -51,14 +52,14 @@ class Observations:
         return Measured.numeric(record.sketch.points) if record.sketch else None
 
     def low(self, nodes: Iterable[str]) -> Measured:
-        "All that is known of `nodes`, and the regime of each row."
+        "The low-level values of `nodes`, or their codes and the start of their sketches, and the regime of each row."
         known = Measured.categorical(self.fitted.rows.regime)
         for node in nodes:
             raw = self.raw(node) if node in self.records else None
             if raw is None or self.records[node].values is None:
                 known += self.high(node)
             if raw is not None:
-                known += raw
+                known += Measured(raw.levels, raw.numbers[:, :LEADING])
         return known
 
     def blocks(self, node: str) -> Measured:

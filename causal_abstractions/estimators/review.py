@@ -185,7 +185,7 @@ def _describe_loss(losses: Mapping[str, list[Finding]], found: Answer, better: A
         effect = f"What was lost moves the answers by up to {np.nanmax(abs(better.value - _centre(found))):#.3g}"
     return f"Lossy abstraction: {shown}. {effect}, and the range covers that too. See `audit()`."
 
-# %% ../../nbs/estimators/17_review.ipynb #e77ac06e
+# %% ../../nbs/estimators/17_review.ipynb #2ad00c2c
 UNSEEN = 1 / 4
 Ask = Callable[[Abstraction, HighLevel, float | None], Answer]
 
@@ -205,18 +205,17 @@ def review(
     `ask` answers the user's own query again, under another abstraction.
     """
     records, names = evidence.records, question.query.names
-    memory, upstream = (
-        _MEMORIES.setdefault(evidence, _Memory(tau, Observations(evidence, fitted))),
-        question.diagram.ancestors(names),
-    )
+    memory = _MEMORIES.setdefault(evidence, _Memory(tau, Observations(evidence, fitted)))
     nodes = relied_on(question, method, records, fitted) if records else []
+    upstream = question.diagram.ancestors(names)
     losses = {node: lost for node in nodes if (lost := [f for f in memory.losses(node) if f.child in upstream])}
     partial = [node for node in nodes if records[node].partial and node not in names]
 
     forms = {node: "refined" for node in partial if records[node].sketch and not records[node].guided}
     for node in losses:
         table = records[node].encoding
-        forms[node] = "raw" if table and (node in names or len(table.columns) <= 4) else "refined"
+        usable = table and (node in names or len(table.columns) <= 4 or not table.discrete)
+        forms[node] = "raw" if usable else "refined"
     try:
         best = ask(*memory.variant(forms), level) if forms else found
     except ValueError:  # the finer model cannot answer this query at all
@@ -224,13 +223,12 @@ def review(
     if losses and not np.allclose(best.value, found.value, rtol=1e-9, atol=0):
         found = _covering(found, best.low, best.high, _describe_loss(losses, found, best))
 
-    if partial:
+    if partial := [node for node in nodes if node in partial or (forms.get(node) == "refined" and node not in names)]:
         change = _centre(best) - _centre(ask(*memory.variant(dict.fromkeys(partial, "blind")), None))
         caveat = (
             f"A learned code may leave a bias that no test can see. What is known of {listing(partial)} moves the "
             f"answer by {abs(change).max():#.3g}, and the range allows for a quarter as much again."
         )
-        found = _covering(
-            found, best.low + UNSEEN * change.clip(max=0), best.high + UNSEEN * change.clip(min=0), caveat
-        )
+        down, up = UNSEEN * change.clip(max=0), UNSEEN * change.clip(min=0)
+        found = _covering(found, best.low + down, best.high + up, caveat)
     return _mark_unfamiliar(question, found, evidence, fitted)
