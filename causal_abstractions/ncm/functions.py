@@ -40,7 +40,7 @@ def straight_through(hard: Tensor, soft: Tensor) -> Tensor:
     "The value of `hard` with the gradient of `soft`."
     return soft + (hard - soft.detach())
 
-# %% ../../nbs/ncm/07_functions.ipynb #754a5a3b
+# %% ../../nbs/ncm/07_functions.ipynb #8b8ac81a
 class Function(nn.Module):
     """The network of one node. It reads the features of its `parents`, then shared noise, then its own.
 
@@ -77,7 +77,7 @@ class Function(nn.Module):
         self.runs = [(count, len(list(run)) * max(count, 1)) for count, run in groupby(levels)]
 
     def forward(self, parents: Sequence[Tensor], noise: Sequence[Tensor]) -> Tensor:
-        "`(n, outputs)`: logits over the table, or else logits for each categorical column and a feature for each other."
+        "`(n, outputs)`: logits over the table, or logits for each categorical column and a feature for each other."
         read = [reader(parent) for reader, parent in zip(self.readers, parents, strict=True)]
         return self.network(torch.cat([*read, (torch.cat(list(noise), 1) - 0.5) * math.sqrt(12)], 1))
 
@@ -125,9 +125,8 @@ class Function(nn.Module):
 
     def _decide(self, outputs: Tensor, uniform: Tensor) -> Values:
         def choice(logits: Tensor, column: int) -> Tensor:
-            return torch.searchsorted(logits.softmax(1).cumsum(1), uniform[:, [column]])[:, 0].clamp(
-                max=logits.shape[1] - 1
-            )
+            level = torch.searchsorted(logits.softmax(1).cumsum(1), uniform[:, [column]])
+            return level[:, 0].clamp(max=logits.shape[1] - 1)
 
         if self.table is not None:
             return self.table[choice(outputs, 0).numpy()]

@@ -13,7 +13,7 @@ from typing import Literal, Self
 
 from ..graph.names import require_names
 
-# %% ../../nbs/ncm/06_recipes.ipynb #b8a0e37e
+# %% ../../nbs/ncm/06_recipes.ipynb #bd45fd12
 @dataclass(frozen=True, kw_only=True)
 class WGAN:
     """The settings of an adversarial fit. The defaults are the paper's for the votes (Appendix B.1).
@@ -28,6 +28,7 @@ class WGAN:
     - `projection`: the size to which a node with several parents reduces such a root, or zero to read it whole.
     - `temperature`: that of every Gumbel-softmax choice.
     - `rounded`: categories come from the largest output, with no Gumbel noise, and the critic sees them unrounded.
+    - `blur`: the spread of the noise on the indicators that the critic sees.
     - `held_out`: the share of rows kept back to find where the supervised updates began to overfit, or zero.
     - `averaged`: the share of the epochs, at the end, over which the weights are averaged.
     """
@@ -51,8 +52,9 @@ class WGAN:
     projection: int = 0
     temperature: float = 0.5
     rounded: bool = False
-    averaged: float = 0.25
+    blur: float = 0.5
     held_out: float = 0.1
+    averaged: float = 0.25
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -68,11 +70,11 @@ class WGAN:
             raise ValueError("The critic must be kept Lipschitz. Set clip, penalty or spectral_norm.")
 
     def as_printed(self) -> Self:
-        "These settings without our three departures from Appendix B."
-        return replace(self, rounded=True, averaged=0.0, held_out=0.0)
+        "These settings without our four departures from Appendix B."
+        return replace(self, rounded=True, blur=0.0, averaged=0.0, held_out=0.0)
 
 
-_MAY_BE_ZERO = "clip", "penalty", "supervised_rate", "index_rows", "projection", "averaged", "held_out"
+_MAY_BE_ZERO = "clip", "penalty", "supervised_rate", "index_rows", "projection", "blur", "averaged", "held_out"
 
 
 @dataclass(frozen=True, kw_only=True)
