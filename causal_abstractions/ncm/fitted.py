@@ -22,7 +22,7 @@ from .model import NCM, Rows, relax
 from .recipes import WGAN, resolve_trainer
 from ..representation.training import seeded
 
-# %% ../../nbs/ncm/05_fitted.ipynb #4e1caede
+# %% ../../nbs/ncm/05_fitted.ipynb #26cfe191
 class HighLevel:
     "The encoded `rows` of a `diagram`, and the NCM that is fitted to them."
 
@@ -67,7 +67,7 @@ class HighLevel:
         "What the trainer adds to the limits of a value that is read from the model."
         if not isinstance(self.trainer, WGAN):
             return []
-        caveats = ["The value comes from one adversarial fit. Another seed gives another, and no interval covers that."]
+        caveats = ["The value comes from one adversarial fit, and another seed would give another."]
         needed = self.diagram.ancestors(set(query.names) & set(self.diagram.nodes))
         if confounded := [
             node

@@ -58,9 +58,9 @@ class Plan:
             self._known[variable, natural] = self.steps.index(step)
         return self._known[variable, natural]
 
-# %% ../../nbs/ncm/04_simulation.ipynb #92835e65
+# %% ../../nbs/ncm/04_simulation.ipynb #4af2f8f4
 class Particles:
-    "Weighted states of a model: the `values` of steps and of confounders, by position or by `('U', position)`."
+    "Weighted states of a model: the `values` of steps and noise, by position, `('U', clique)` or `('own', node)`."
 
     def __init__(self, cases: int, limit: int, rng: np.random.Generator, independent: bool) -> None:
         self.limit, self.rng, self.independent = limit, rng, independent
@@ -126,7 +126,7 @@ def log_closeness(columns: Sequence[Column], values: Values, given: Values) -> V
             total -= ((column.features(values[..., i]) - column.features(given[:, :1, i]))[..., 0] / bandwidth) ** 2 / 2
     return total
 
-# %% ../../nbs/ncm/04_simulation.ipynb #8dea6c2a
+# %% ../../nbs/ncm/04_simulation.ipynb #5a63fdaa
 class Simulation:
     """The `variables` of a fitted `model`, given `evidence`.
 
@@ -143,6 +143,7 @@ class Simulation:
     ) -> None:
         self.model, self.parts, self.evidence = model, dict(parts or {}), evidence
         # Values that evidence fixes come first, so that other worlds copy them and not the other way round.
+        # Causes precede their effects for the same reason.
         order = {name: position for position, name in enumerate(model.diagram.nodes)}
         given = [e.variable for e in sorted(evidence, key=lambda e: (e.op != "=", order[self._whole(e.variable).name]))]
         self.plan = Plan(model, [self._whole(variable) for variable in (*given, *variables)])
