@@ -190,3 +190,13 @@ def test_bad_settings_are_refused(abstraction, error, message):
 def test_a_guide_of_the_wrong_length_is_refused():
     with pytest.raises(ValueError, match="49 values"):
         ca.Contrastive(noise).fit(np.random.default_rng(0).random((50, 3)), guide=[ca.Target(np.zeros(49))])
+
+
+def test_an_autoencoder_that_follows_a_cause_keeps_it():
+    rng = np.random.default_rng(0)
+    cause = rng.integers(0, 2, 200)
+    data = np.c_[cause, rng.normal(size=(200, 5)).repeat(2, axis=1)]
+    plain, following = (
+        ca.Autoencoder(dim=1, random_state=0).fit_transform(data, guide=guide) for guide in ([], [ca.Target(cause)])
+    )
+    assert correlation(following[:, 0], cause) > 0.9 > 0.5 > correlation(plain[:, 0], cause)

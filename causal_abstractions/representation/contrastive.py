@@ -43,7 +43,7 @@ def contrastive_loss(first: Tensor, second: Tensor, temperature: float) -> Tenso
     partner = torch.arange(len(directions), device=first.device).roll(len(first))
     return functional.cross_entropy(similarity, partner)
 
-# %% ../../nbs/representation/07_contrastive.ipynb #3438a7e1
+# %% ../../nbs/representation/07_contrastive.ipynb #29e07d82
 class Direction(nn.Module):
     "Each row divided by its length."
 
@@ -207,9 +207,14 @@ class Contrastive(LearnedAbstraction):
         head = mlp([width, *self.head], nn.ReLU) if self.head else nn.Identity()
         network = nn.Sequential(encoder, head).to(resolve_device(self.device))
         automatic = self.epochs is None
+
+        def loss(numbers: Tensor) -> Tensor:
+            first, second = in_mixed_precision(network, views(numbers)).chunk(2)
+            return contrastive_loss(first, second, self.temperature)
+
         self.history_ = train(
             network,
-            lambda numbers: contrastive_loss(*in_mixed_precision(network, views(numbers)).chunk(2), self.temperature),  # type: ignore[call-arg]
+            loss,
             count,
             generator=generator,
             learning_rate=self.learning_rate,
