@@ -5,19 +5,98 @@
 # %% auto #0
 __all__ = ['parser', 'main']
 
-# %% ../../nbs/front/02_cli.ipynb #6197a589
+# %% ../../nbs/front/02_cli.ipynb #86a74f63
 import argparse
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
 
 from .. import __version__
 
-# %% ../../nbs/front/02_cli.ipynb #732bd2d2
+# %% ../../nbs/front/02_cli.ipynb #1256ebb7
 def _demo(options: argparse.Namespace) -> None:
     from causal_abstractions.front.demo import problems, report
 
     for problem, abstractions in problems(options.name, options.seed):
         print(report(problem, abstractions, options.seed, options.device), end="\n\n", flush=True)
+
+
+def _progress(left: int, total: int, folder: Path) -> None:
+    advice = "Run the command again to go on." if left else "To run them afresh, name another folder with --results."
+    print(f"{total - left} of {total} trials have a current result in {folder}. {advice}", flush=True)
+
+
+def _reproduce(options: argparse.Namespace) -> None:
+    import joblib
+
+    from causal_abstractions.front.deepcfl_study import MAIN_CASES, deepcfl_trials, score_table
+    from causal_abstractions.front.pneumonia_study import pneumonia_trials
+    from causal_abstractions.front.settings import load_settings
+    from causal_abstractions.front.studies import by_method, summary
+    from causal_abstractions.front.trials import load_results, run_trials
+    from causal_abstractions.front.votes_study import votes_trials
+    from causal_abstractions.representation.training import resolve_device
+
+    settings, device = load_settings(options.settings), resolve_device(options.device)
+    folder = options.results or settings.results_folder
+    every = {"votes": votes_trials, "pneumonia": pneumonia_trials, "digits": deepcfl_trials}
+    studies = {name: make(options.budget, settings) for name, make in every.items() if options.study in (name, "all")}
+    trials = [trial for study in studies.values() for trial in study]
+    with ExitStack() as workers:
+        if options.scheduler:
+            from distributed import Client
+
+            workers.enter_context(Client(options.scheduler))
+            workers.enter_context(joblib.parallel_config("dask"))
+        jobs = options.jobs or (-1 if options.scheduler else None)
+        left = run_trials(
+            trials,
+            folder,
+            device=options.device,
+            time_limit=options.time_limit,
+            n_jobs=jobs,
+            data_folder=settings.data_folder,
+        )
+    for name, study in studies.items():
+        results = load_results(study, folder, device.type)
+        if (results["status"] == "missing").all():
+            continue
+        if name == "digits":
+            cases = [f"{recipe}-{case}" for recipe in ("default", "paper") for case in MAIN_CASES]
+            print(f"digits\n{score_table(results, cases, ['accuracy']).to_string()}\n")
+            continue
+        part, across = ("do", "rows") if name == "votes" else ("variant", "dim")
+        for value, table in by_method(results).groupby(part, sort=False):
+            print(f"{name}, {part} {value}: mean error (seeds)\n{summary(table, across).to_string()}\n")
+    _progress(left, len(trials), folder)
+
+
+def _benchmark(options: argparse.Namespace) -> None:
+    from causal_abstractions.front.benchmarks import benchmark_table, benchmark_trials, run_apart
+    from causal_abstractions.front.settings import load_settings
+    from causal_abstractions.front.trials import load_results
+    from causal_abstractions.graph.names import require_names
+    from causal_abstractions.representation.training import resolve_device
+
+    settings, device = load_settings(options.settings), resolve_device(options.device)
+    folder = options.results or settings.results_folder
+    trials = benchmark_trials(options.budget, settings, options.peers)
+    names = [trial.case.partition("-")[0] for trial in trials]
+    require_names(options.cases, list(dict.fromkeys(names)), "case")
+    trials = [trial for trial, name in zip(trials, names, strict=True) if name in (options.cases or names)]
+    left = run_apart(trials, folder, options.device, options.time_limit)
+    if left < len(trials):
+        print(benchmark_table(load_results(trials, folder, device.type)).to_string(), end="\n\n")
+    _progress(left, len(trials), folder)
+
+
+def _add_trial_options(command: argparse.ArgumentParser, budgets: list[str], device: str) -> None:
+    command.add_argument("--budget", choices=budgets, default="cpu", help="the sizes and seeds, from settings.ini")
+    command.add_argument("--device", default=device, help=f"a torch device, such as cpu or cuda (default: {device})")
+    command.add_argument("--time-limit", type=float, metavar="SECONDS", help="start no trial after this long")
+    command.add_argument("--results", type=Path, metavar="FOLDER", help="where results are stored and looked for")
+    command.add_argument("--settings", type=Path, metavar="FILE", help="values that override settings.ini")
 
 
 def parser() -> argparse.ArgumentParser:
@@ -37,6 +116,19 @@ def parser() -> argparse.ArgumentParser:
     demo.add_argument("--seed", type=int, default=0)
     demo.add_argument("--device", default="auto", help="a torch device, such as cpu or cuda")
     demo.set_defaults(run=_demo)
+
+    reproduce = commands.add_parser("reproduce", help="run the papers' experiments, or resume them")
+    reproduce.add_argument("study", choices=["votes", "pneumonia", "digits", "all"])
+    _add_trial_options(reproduce, ["smoke", "cpu", "paper"], "auto")
+    reproduce.add_argument("--jobs", type=int, help="trials to run at once; -1 for one on each core")
+    reproduce.add_argument("--scheduler", metavar="ADDRESS", help="run the trials on this Dask cluster")
+    reproduce.set_defaults(run=_reproduce)
+
+    benchmark = commands.add_parser("benchmark", help="measure the time, memory and error of each feature")
+    benchmark.add_argument("cases", nargs="*", help="only these, as settings.ini names them")
+    _add_trial_options(benchmark, ["smoke", "cpu"], "cpu")
+    benchmark.add_argument("--peers", action="store_true", help="run pgmpy, DoWhy and y0 too")
+    benchmark.set_defaults(run=_benchmark)
     return main
 
 
@@ -47,3 +139,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
         options.run(options)
     except (OSError, ValueError) as error:
         sys.exit(f"causal-abstractions: {error}")
+    except ModuleNotFoundError as error:
+        sys.exit(f"causal-abstractions: {error}. --peers needs the extra [peers], and --scheduler needs [cluster].")
