@@ -284,3 +284,13 @@ def test_the_table_of_overlap_counts_the_rows():
 def test_a_plot_refuses_what_it_cannot_draw(crude, draw, message):
     with pytest.raises(ValueError, match=message):
         draw(crude)
+
+
+def test_a_quiet_column_of_a_long_vector_is_found():
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(1500, 100)) * np.r_[5, 5, np.ones(98)]
+    x = rng.random(1500) < 0.5 + 0.35 * np.tanh(vectors[:, 70])
+    data = {"V": vectors, "X": x, "Y": x + 1.5 * vectors[:, 70] + rng.normal(size=1500)}
+    result = fit("V -> X -> Y; V -> Y", data, V=PCA(2)).estimate(EFFECT)
+    assert lossy(result)
+    assert 0 < result.low < 1 < 1.8 < result.value
