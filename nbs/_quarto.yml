@@ -1,0 +1,28 @@
+# Build the site with `python tools/build_site.py`, which also writes the sidebars.
+project:
+  type: website
+
+website:
+  title: causal_abstractions
+  page-navigation: true
+  bread-crumbs: true
+  navbar:
+    background: primary
+    foreground: light
+  search:
+    location: navbar
+    type: overlay
+
+format:
+  html:
+    theme: [default, theme.scss]
+    toc: true
+    toc-depth: 3
+    html-math-method: mathml
+    highlight-style: github
+    code-overflow: scroll
+    tbl-colwidths: false
+    grid:
+      sidebar-width: 280px
+      body-width: 960px
+      margin-width: 220px

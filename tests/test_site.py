@@ -1,0 +1,157 @@
+"""The committed site and README, read without a browser. `python tools/build_site.py` builds them."""
+
+import re
+from functools import cache
+from html.parser import HTMLParser
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import nbformat
+import pytest
+from nbdev.config import nbpath2html
+
+import causal_abstractions as ca
+
+ROOT = Path(__file__).resolve().parents[1]
+DOCS, NOTEBOOKS = ROOT / "docs", ROOT / "nbs"
+EMPTY_TAGS = {"br", "col", "hr", "img", "input", "link", "meta"}
+DEBRIS = {
+    "prose": {
+        "LaTeX": r"\\[a-zA-Z]{2,}|\$[^$\s][^$]*\$|\$\$",
+        "Markdown": r":::|\]\(|`|\*\*|\|\s*---|(?m:^#+ )|\{#|\?@",
+    },
+    "inline": {"escaped bar": r"\\\|"},
+    "source": {"directive": r"(?m)^# ?\| ", "show_doc": r"show_doc\("},
+    "output": {
+        "traceback": r"Traceback \(most recent",
+        "warning": r"\w*Warning:",
+        "progress bar": r"\d+%\||it/s\]|\x1b|\r",
+        "object address": r" at 0x[0-9a-f]+|<Figure size|<Axes[:>]|<IPython\.",
+    },
+}
+
+
+class Page(HTMLParser):
+    """A page's ids, links and resources, and the text of its main part by kind."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.ids, self.links, self.resources, self.classes, self.open = set(), set(), set(), set(), []
+        self.text = {kind: [] for kind in DEBRIS}
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        attributes = dict(attributes)
+        classes = (attributes.get("class") or "").split()
+        self.classes.update(classes)
+        self.ids.add(attributes.get("id"))
+        for name in "href", "src":
+            if attributes.get(name):
+                (self.links if tag == "a" else self.resources).add(attributes[name])
+        if tag not in EMPTY_TAGS:
+            self.open.append("output" if "cell-output" in classes else tag)
+
+    def handle_endtag(self, tag):
+        if tag not in EMPTY_TAGS:
+            self.open.pop()
+
+    def handle_data(self, data):
+        inside = set(self.open)
+        if "main" in inside and not inside & {"math", "script", "style"}:
+            if "output" in inside:
+                self.text["output"].append(data)
+            if "pre" in inside:
+                self.text["source"].append(data)
+            else:
+                self.text["inline" if "code" in inside else "prose"].append(data)
+
+
+@cache
+def pages():
+    found = {path: Page(path) for path in DOCS.rglob("*.html")}
+    assert found, "There is no site. Run python tools/build_site.py."
+    return found
+
+
+def target(origin, address):
+    path = unquote(urlsplit(address).path)
+    return (origin.parent / path).resolve() if path else origin
+
+
+def broken(origin, addresses, root):
+    """The addresses that are local, and are absolute, leave `root`, or name no file or no anchor in it."""
+    for address in addresses:
+        parts, path = urlsplit(address), target(origin, address)
+        if parts.scheme in ("http", "https", "data"):
+            continue
+        found = not address.startswith("/") and path.is_relative_to(root) and path.exists()
+        if not found or (parts.fragment and path in pages() and unquote(parts.fragment) not in pages()[path].ids):
+            yield f"{origin.relative_to(ROOT)}: {address}"
+
+
+def test_every_notebook_has_a_page_that_the_home_page_leads_to():
+    notebooks = [path for path in NOTEBOOKS.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts]
+    reached, waiting = set(), {DOCS / "index.html"}
+    while waiting:
+        reached |= waiting
+        waiting = {target(path, link) for path in waiting for link in pages()[path].links} & pages().keys() - reached
+    assert sorted(DOCS / nbpath2html(path.relative_to(NOTEBOOKS)) for path in notebooks) == sorted(pages())
+    assert reached == pages().keys()
+
+
+def test_links_anchors_and_images_are_relative_and_exist():
+    assert not [fault for path, page in pages().items() for fault in broken(path, page.links | page.resources, DOCS)]
+
+
+def test_the_links_of_the_readme_work_in_a_clone():
+    readme = ROOT / "README.md"
+    addresses = re.findall(r'(?:\]\(|src=")([^)"\s]+)', readme.read_text(encoding="utf-8"))
+    assert any(address.startswith("docs/") for address in addresses)
+    assert not list(broken(readme, addresses, ROOT))
+
+
+def test_nothing_is_loaded_from_another_host():
+    assert not [address for page in pages().values() for address in page.resources if urlsplit(address).netloc]
+    for sheet in DOCS.rglob("*.css"):
+        assert not re.search(r"""(url\(|@import\s*)["']?(https?:)?//""", sheet.read_text(encoding="utf-8")), sheet
+
+
+def test_search_covers_every_page():
+    index = "".join(path.read_text(encoding="utf-8") for path in DOCS.glob("search/*.js"))
+    assert {DOCS / address for address in re.findall(r'"href": "([^"#]+)', index)} == pages().keys()
+
+
+def test_no_markup_or_debris_shows():
+    faults = []
+    for path, page in pages().items():
+        for kind, patterns in DEBRIS.items():
+            text = "".join(page.text[kind])
+            for name, pattern in patterns.items():
+                if match := re.search(pattern, text):
+                    faults.append(f"{path.relative_to(DOCS)}: {name} in {text[match.start() :][:60]!r}")
+        faults += [
+            f"{path.relative_to(DOCS)}: {name}" for name in page.classes & {"cell-output-stderr", "cell-output-error"}
+        ]
+    assert not faults
+
+
+def test_the_site_is_small_and_names_no_folder_of_its_builder():
+    files = [path for path in DOCS.rglob("*") if path.is_file()]
+    sizes = [path.stat().st_size for path in files]
+    assert DOCS / ".nojekyll" in files
+    assert sum(sizes) < 15e6 and max(sizes) < 1e6
+    folder = re.compile(rb"(?<![\w./:-])/(tmp|home|root|work|Users|opt|var)/|site-packages")
+    assert not [path for path in files if path.suffix in (".html", ".js", ".svg") and folder.search(path.read_bytes())]
+
+
+@cache
+def examples():
+    notebook = nbformat.read(NOTEBOOKS / "reference/01_api.ipynb", as_version=4)
+    return "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+
+
+@pytest.mark.parametrize("name", ca.__all__)
+def test_a_public_name_has_an_entry_and_an_example(name):
+    assert re.search(rf"\bca\.{name}\b", examples()), "Add an example to nbs/reference/01_api.ipynb."
+    ending = "/datasets.html" if name == "datasets" else f"#def-{name}"
+    assert any(link.endswith(ending) for link in pages()[DOCS / "reference/api.html"].links)
