@@ -157,3 +157,16 @@ def test_a_bad_trainer_and_a_failed_fit_raise():
         fit_mixed(ca.WGAN)
     with pytest.raises(FloatingPointError):
         fit_mixed(replace(SMALL, learning_rate=1e30))
+
+
+def test_a_counterfactual_through_the_front_door_shares_the_noise_between_worlds():
+    scm = ca.FiniteSCM(
+        noise={"U": {0: 0.5, 1: 0.5}} | {name: {0: 0.8, 1: 0.2} for name in ("NX", "NM", "NY")},
+        domains={name: [0, 1] for name in "XMY"},
+        mechanisms={"X": lambda U, NX: U ^ NX, "M": lambda X, NM: X ^ NM, "Y": lambda M, U, NY: (M | U) ^ NY},
+    )
+    trainer = replace(QUICK, epochs=1000, batch_size=512)
+    model = ca.RNCM(scm.diagram, trainer=trainer, random_state=0).fit(scm.sample(20_000, random_state=0))
+    queries = "E[Y[X=0] | X=1]", "E[Y | do(X=0)]", "E[Y | X=0]"  # 0.70, 0.56 and 0.42
+    values = [model.estimate(query).value for query in queries]
+    assert values == pytest.approx([scm.evaluate(query) for query in queries], abs=0.07)
