@@ -21,6 +21,7 @@ import pandas as pd
 import pytest
 import saved_models
 import torch
+from PIL import Image
 from saved_models import DATA, FOLDER, MODELS, NEW, Gain, answers, own_objects
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
@@ -128,8 +129,6 @@ def test_queries_leave_nothing_in_the_file(path):
 
 
 def test_a_file_holds_neither_the_paths_nor_the_unused_columns(tmp_path, path):
-    from PIL import Image
-
     files = [str(tmp_path / f"Smith_{row}.png") for row in range(80)]
     for file, image in zip(files, DATA["image"], strict=True):
         Image.fromarray(image).save(file)
@@ -431,6 +430,40 @@ def test_what_cannot_be_saved_is_refused_and_the_advice_works(path):
     model = ca.RNCM("vector -> Y", abstractions={"vector": wrapped}, random_state=0).fit(DATA)
     loaded = round_trip(model, path, objects={"lambda": wrapped.func})
     assert (loaded.transform(NEW)["vector"] == model.transform(NEW)["vector"]).all()
+
+
+def test_a_network_from_the_hub_serves_and_is_saved_once(path):
+    transformers = pytest.importorskip("transformers", reason="needs the extra `pretrained`")
+    try:
+        network = transformers.AutoModel.from_pretrained("facebook/dinov2-small", local_files_only=True)
+    except OSError:
+        pytest.skip("facebook/dinov2-small is not in the local cache; the tutorial on your own data downloads it")
+
+    class Dino(nn.Module):
+        def __init__(self, network):
+            super().__init__()
+            self.network = network
+
+        def forward(self, images):
+            return self.network(nn.functional.interpolate(2 * images - 1, 14).expand(-1, 3, -1, -1)).pooler_output
+
+    network.encoder.layer = network.encoder.layer[:2]  # two of its twelve blocks, to keep the test short
+    table = pd.DataFrame({"I": [path.with_name(f"{row}.png") for row in range(80)], "Z": DATA["Z"]})
+    images = np.random.default_rng(0).integers(40, size=(83, 8, 8), dtype=np.uint8)
+    images[:, :, :4] += 200
+    turned = np.append(DATA["Z"], NEW["Z"]) == 1
+    images[turned] = images[turned].transpose(0, 2, 1)
+    for file, image in zip(table.I, images, strict=False):
+        Image.fromarray(image).save(file)
+    model = ca.RNCM("I -> Z", abstractions={"I": ca.Pretrained(Dino(network), 2)}, random_state=0).fit(table)
+    expected = model.estimate("P(Z=1 | do(I))", at={"I": images[80:]}).value
+    assert expected == pytest.approx(NEW["Z"], abs=0.2)
+
+    untrained = copy.deepcopy(network)
+    weights = sum(nn.init.zeros_(each).numel() for each in untrained.parameters())
+    loaded = round_trip(model, path, objects={"Dino": Dino(untrained)})
+    assert (loaded.estimate("P(Z=1 | do(I))", at={"I": images[80:]}).value == expected).all()
+    assert path.stat().st_size < 1.1 * 4 * weights
 
 
 # ---- Devices

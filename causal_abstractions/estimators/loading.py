@@ -108,7 +108,7 @@ def _check_scikit_learn(document: Mapping[str, Any]) -> None:
         versions = {"current_sklearn_version": sklearn.__version__, "original_sklearn_version": written}
         warnings.warn(InconsistentVersionWarning(estimator_name=listing(used), **versions), stacklevel=3)
 
-# %% ../../nbs/estimators/50_loading.ipynb #92b785f0
+# %% ../../nbs/estimators/50_loading.ipynb #c82ca296
 _CPU = torch.device("cpu")
 
 
@@ -175,6 +175,8 @@ class Unpacker:
             nn.Module.__init__(instance)
         place = self.device if isinstance(instance, nn.Module) and not isinstance(instance, Table) else _CPU
         vars(instance).update({name: self.unpack(each, place) for name, each in state.items()})
+        if kind in LAYERS:
+            instance.__setstate__({})  # type: ignore[attr-defined]  # torch fills in what its older releases lacked
         if isinstance(old := vars(instance).get("device"), str | torch.device):
             with suppress(ValueError):  # a user's class may mean something else by the word
                 if resolve_device(old) != self.device:
