@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['Values', 'MAX_LEVELS', 'Column', 'infer_kind', 'Categorical', 'Continuous', 'group_rows', 'Encoding']
 
-# %% ../../nbs/data/02_encoding.ipynb #4136ad47
+# %% ../../nbs/data/02_encoding.ipynb #26251b99
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from ..graph.names import listing
 from ..graph.query import Event, plain
@@ -98,7 +99,7 @@ class Categorical:
     def holds(self, event: Event, values: Values) -> NDArray[np.bool_]:
         return np.array([event.holds(level) for level in self.levels])[values.astype(int)]
 
-# %% ../../nbs/data/02_encoding.ipynb #8cd3401f
+# %% ../../nbs/data/02_encoding.ipynb #d7b8d570
 _EDGE = 30.0  # stands for an infinite score
 
 
@@ -145,20 +146,27 @@ class Continuous:
         distinct, index = np.unique(values, return_inverse=True)
         return np.array([event.holds(value) for value in distinct.tolist()])[index.reshape(values.shape)]
 
+    @cached_property
+    def _edges(self) -> Values:
+        "The scores at which each value's interval starts, and the last one ends."
+        inner = self.cumulative[:-1]
+        gaps = (np.diff(self.support) / self.scale - 0.2).clip(0) * (abs(inner - 0.5) < 0.48)
+        opened = gaps.cumsum() - gaps / 2
+        return np.concatenate([[-_EDGE], ndtri(inner) + opened - gaps.sum() / 2, [_EDGE]])
+
     def interval(self, values: Values) -> Values:
         "The start and the length of each value's interval of scores, along a new last axis."
         index = np.searchsorted(self.support, values).clip(max=len(self.support) - 1)
-        edges = ndtri(np.append(0, self.cumulative)).clip(-_EDGE, _EDGE)
-        return np.stack([edges[index], edges[index + 1] - edges[index]], axis=-1)
+        return np.stack([self._edges[index], self._edges[index + 1] - self._edges[index]], axis=-1)
 
     def at_score(self, scores: Values) -> Values:
         "The value whose interval holds each score."
-        return self.support[np.searchsorted(self.cumulative, ndtr(scores))].astype(float)
+        return self.support[np.searchsorted(self._edges[1:-1], scores)].astype(float)
 
 
 Column = Categorical | Continuous
 
-# %% ../../nbs/data/02_encoding.ipynb #88659199
+# %% ../../nbs/data/02_encoding.ipynb #70654fba
 def group_rows(values: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     "Number the distinct rows of an `(n, d)` array, without sorting: each row's group, and one row of each group."
     group, size = np.zeros(len(values), np.intp), 1
@@ -207,7 +215,9 @@ class Encoding:
         "The encoding of an abstraction's output: joint if it has at most 256 distinct rows that repeat."
         if len(group_rows(frame.to_numpy())[1]) <= min(256, max(10, len(frame) // 10)):
             return cls(name, [Categorical.fit(name, _as_tuples(frame))], joint=True)
-        return cls.fit(name, frame)
+        # A coordinate that is rarely active is still a measurement, whose next value will be a new one.
+        measured = any(column.dtype.kind == "f" and (column % 1).any() for _, column in frame.items())
+        return cls.fit(name, frame, {name: "continuous"} if measured else None)
 
     @property
     def discrete(self) -> bool:

@@ -122,7 +122,7 @@ def context_of(diagram: Diagram, child: str) -> tuple[str, ...]:
     component = diagram.c_component(child, within=diagram.nodes[: diagram.nodes.index(child) + 1])
     return diagram.sort(component.union(*map(diagram.parents, component)) - {child})
 
-# %% ../../nbs/estimators/01_abstraction.ipynb #5bb7db67
+# %% ../../nbs/estimators/01_abstraction.ipynb #463835d6
 class Abstraction:
     "τ for a whole diagram: `nodes` holds the abstractions, `encodings` the high-level form of every node."
 
@@ -170,6 +170,11 @@ class Abstraction:
             guide = [target for other in guides for target in self._targets(diagram, other, values, regime)]
             codes = self.nodes[node].fit(raw[node], guide)
             self.encodings[node] = Encoding.fit_code(node, codes)
+            # Coordinates that no child was found to depend on enter the mechanisms small, lest their noise be fitted.
+            relevance = getattr(self.nodes[node].transformer, "relevance_", ())
+            for column, share in zip(self.encodings[node].columns, relevance, strict=False):
+                if not isinstance(column, Categorical):
+                    column.scale /= float(share)
             values[node] = self.encodings[node].encode(codes)
             if (values[node] == values[node][0]).all():
                 raise ValueError(

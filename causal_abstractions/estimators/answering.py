@@ -62,7 +62,7 @@ def methods_for(question: Question, estimand: Estimand) -> list[str]:
     discrete = all(question.encodings[name].discrete for name in estimand.variables)
     return [*(table + adjustment if discrete else adjustment + table), "model"]
 
-# %% ../../nbs/estimators/09_answering.ipynb #562a2b4d
+# %% ../../nbs/estimators/09_answering.ipynb #5d3a0c54
 _SHOWN_STRATA = 4
 
 
@@ -114,6 +114,7 @@ def solve(question: Question, fitted: HighLevel, level: float | None, method: st
     "The estimand of a high-level question, the method that was used, and its answer."
     rows, seed = fitted.rows, fitted.seed
     estimand = identify(question.diagram, question.query, experiments=rows.settings[1:])
+    question.require_evidence(rows)
     methods = methods_for(question, estimand)
     if method not in ("auto", *methods):
         raise ValueError(f"method={method!r} does not apply to {question.query}. Use one of {methods}.")

@@ -21,7 +21,7 @@ from ..graph.query import Term
 from ..ncm.model import NCM, Rows
 from ..ncm.simulation import Particles, Simulation, Step
 
-# %% ../../nbs/estimators/08_from_model.ipynb #9923f217
+# %% ../../nbs/estimators/08_from_model.ipynb #bb492e63
 MODEL_BASED = (
     "The interval is model-based: it covers the spread of five refits, but not a bias that they share, "
     "such as smoothing or what a learned code has lost."
@@ -101,7 +101,7 @@ class Support:
         empty, unknown = ((weights * each.reshape(weights.shape)).sum(1) for each in (gaps.empty, gaps.unknown == 1))
         # A network leaves a trace of probability on levels that never occur, and a table does not.
         exact = all(node in self.model.tabular for node in self.model.modelled if self.model.encodings[node].discrete)
-        return (empty > (0 if exact else 0.005)) | (unknown >= 0.25)
+        return (empty > (0 if exact else 0.005)) | (unknown >= 0.75)
 
     def _overlap(self, node: str, moved: Any, levels: Values) -> Overlap:
         if (key := (node, moved.tobytes(), levels.tobytes())) not in self._overlaps:

@@ -18,7 +18,7 @@ from ..data.encoding import Categorical, Column, Values, group_rows
 from ..graph.names import quote
 from ..graph.query import show_value
 
-# %% ../../nbs/estimators/03_overlap.ipynb #a48de42c
+# %% ../../nbs/estimators/03_overlap.ipynb #d88039dd
 THIN = 10
 
 
@@ -116,12 +116,12 @@ class Overlap:
         if self.tree is None:
             return
         tree, leaves = self.tree.tree_, self.tree.apply(self._design(points))
-        stack: list[tuple[int, list[str], bool]] = [(0, [], True)]
+        stack: list[tuple[int, dict[Any, str], bool]] = [(0, {}, True)]
         while stack:
             node, conditions, stratum = stack.pop()
             if tree.children_left[node] < 0:
                 if tree.value[node, 0, 1] == 0:
-                    yield leaves == node, conditions, stratum
+                    yield leaves == node, list(conditions.values()), stratum
                 continue
             column, level = splits[tree.feature[node]]
             if isinstance(column, Categorical):
@@ -130,4 +130,5 @@ class Overlap:
                 cut = column.center + column.scale * tree.threshold[node]
                 sides = [f"{quote(column.name)} {op} {cut:.4g}" for op in ("<=", ">")]
             for child, side in zip((tree.children_left[node], tree.children_right[node]), sides, strict=True):
-                stack.append((child, [*conditions, side], stratum and isinstance(column, Categorical)))
+                key = tree.feature[node], side == sides[0]  # a later cut on the same side of a column is tighter
+                stack.append((child, conditions | {key: side}, stratum and isinstance(column, Categorical)))

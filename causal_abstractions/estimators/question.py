@@ -21,7 +21,7 @@ from ..graph.names import listing, quote, require_names
 from ..graph.query import FREE, Event, Query, Term, Variable, show_value
 from ..ncm.model import Rows
 
-# %% ../../nbs/estimators/02_question.ipynb #674f5205
+# %% ../../nbs/estimators/02_question.ipynb #0c789080
 class ChangedQuestion(ValueError):
     "The abstraction would turn this query into a different one."
 
@@ -62,6 +62,14 @@ class Question:
         "The rows in which all the events occur, whatever their worlds."
         each = [self.encodings[e.variable.name].holds(e, self.values(rows, e.variable.name)) for e in events]
         return np.logical_and.reduce([np.ones(len(rows), bool), *each])
+
+    def require_evidence(self, rows: Rows) -> None:
+        "Refuse a counterfactual about a group that was never observed. Its formula may not mention that group."
+        for term in self.query.terms if self.query.is_counterfactual else ():
+            seen = [e for e in term.given if not e.variable.world and self.encodings[e.variable.name].discrete]
+            seen = [event for event in seen if event.value is not FREE]
+            if not self.holds(rows.of_regime(0), seen).any():
+                raise ValueError(f"The evidence {', '.join(map(str, seen))} lies outside the support of the data.")
 
     def outcome(self, rows: Rows, term: Term) -> Values:
         "What a term averages, in each row."

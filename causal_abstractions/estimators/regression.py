@@ -26,7 +26,7 @@ from ..ncm.mechanisms import Ensemble
 from ..ncm.model import FOLDS
 from ..representation.training import seeded
 
-# %% ../../nbs/estimators/05_regression.ipynb #4ff63216
+# %% ../../nbs/estimators/05_regression.ipynb #9ef14f72
 Features = NDArray[np.float32]
 _MAX_EXPANDED = 24
 
@@ -60,7 +60,14 @@ def sparse_fit(design: Values, target: Features, fold: NDArray[np.int8]) -> Valu
         ours, cross = gram - held.T @ held, design[~inside].T @ response[~inside]
         with catch_warnings(action="ignore", category=ConvergenceWarning):  # a rough solution is scored like any other
             path = lasso_path(
-                design[~inside], response[~inside], alphas=penalties, precompute=ours, Xy=cross, tol=1e-3, max_iter=200
+                design[~inside],
+                response[~inside],
+                alphas=penalties,
+                precompute=ours,
+                Xy=cross,
+                random_state=0,
+                tol=1e-3,
+                max_iter=200,
             )[1].T
         refits = np.zeros_like(path)
         for refit, chosen in zip(refits, path != 0, strict=True):

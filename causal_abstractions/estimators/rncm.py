@@ -36,7 +36,7 @@ from ..ncm.neural_id import NeuralVerdict, neural_identify
 from ..ncm.recipes import WGAN, resolve_trainer
 from ..representation.training import resolve_device, resolve_seed
 
-# %% ../../nbs/estimators/12_rncm.ipynb #16d12eed
+# %% ../../nbs/estimators/12_rncm.ipynb #eaaff2d9
 class RNCM(Saveable, BaseEstimator):
     """A causal model of data whose nodes may be images, sets or long vectors.
 
@@ -48,7 +48,7 @@ class RNCM(Saveable, BaseEstimator):
     - `device`: where networks are trained. `random_state` also seeds every abstraction that has no seed of its own.
 
     A fitted model keeps the high-level value of every row, and a sketch of each node that has an abstraction: its
-    columns if they are few, and otherwise 32 principal components. Treat it as you would the data.
+    columns if they are few, and otherwise its leading principal components. Treat it as you would the data.
     """
 
     def __init__(

@@ -21,7 +21,7 @@ from ..graph.query import FREE, Event, Query, Term, Variable, plain
 from ..ncm.fitted import HighLevel
 from ..ncm.simulation import Simulation
 
-# %% ../../nbs/estimators/10_sampling.ipynb #3466a83a
+# %% ../../nbs/estimators/10_sampling.ipynb #103ac459
 _CANDIDATES = 2**16
 
 
@@ -69,6 +69,7 @@ def draw_samples(
         joint = replace(question.query, terms=(replace(term, events=tuple(unknown)),))
         identify(question.diagram, joint, experiments=rows.settings[1:])
         model = fitted.ncm_for(joint, question.diagram)
+    question.require_evidence(rows)
     simulation, support = Simulation(model, rows, variables, term.given, question.parts), Support(model, rows)
     pieces = []
     # The gaps are sought in a run of their own, so that a small sample cannot miss them by luck.

@@ -34,13 +34,13 @@ from .names import listing
 from .query import FREE, Event, Variable, plain
 from .tables import Levels, Sample
 
-# %% ../../nbs/graph/10_contraction.ipynb #a3cb0f02
+# %% ../../nbs/graph/10_contraction.ipynb #ca11ad51
 MAX_CELLS = 2**24
 """The most numbers that one array may hold, which is 128 MB."""
 
 
 class TooLarge(ValueError):
-    """Evaluating a formula would need an array of more than `MAX_CELLS` numbers."""
+    """An exact computation would pass one of the stated size limits."""
 
 
 class Stratum(NamedTuple):
