@@ -8,7 +8,7 @@ from causal_abstractions.front.cli import main
 
 def answers(output):
     """(naive, ours, truth) for each question with one answer."""
-    rows = re.findall(r"naive +([\d.]+)\n +ours +([\d.]+).*\n +truth +([\d.]+)\n", output)
+    rows = re.findall(r"naive +([\d.]+)\n +ours +([\d.]+).*\n +truth +([\d.]+)\b(?! +\d)", output)
     return [tuple(map(float, row)) for row in rows]
 
 

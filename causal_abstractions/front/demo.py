@@ -30,7 +30,7 @@ def problems(name: str, seed: int) -> Iterator[tuple[Problem, dict[str, Any]]]:
         yield votes(random_state=seed), dict.fromkeys("XZ", Contrastive([Permute()], dim=2))
         yield image_confounder("digits", random_state=seed), images
 
-# %% ../../nbs/front/01_demo.ipynb #3ecdc4d9
+# %% ../../nbs/front/01_demo.ipynb #a500198e
 def report(problem: Problem, abstractions: Mapping[str, Any], seed: int, device: str = "auto") -> str:
     "Fit an RNCM to a problem, and set its answer beside the naive one and the truth."
     start = time.perf_counter()
@@ -43,6 +43,9 @@ def report(problem: Problem, abstractions: Mapping[str, Any], seed: int, device:
             f"  ours     {result.value:.3f}   95% interval [{result.low:.3f}, {result.high:.3f}]",
             f"  truth    {problem.truth:.3f}",
         ]
+        if problem.hidden:
+            known = RNCM(problem.diagram).fit(problem.data | problem.hidden).estimate(result.query, level=None)
+            lines[-1] += f"   (this sample would give {known.value:.3f} if each image's class were known)"
     else:
         treated = problem.at["X"] == 1
         lines.append(f"           means over {treated.sum()} new images:  X=0    X=1    error")
