@@ -15,11 +15,11 @@ import causal_abstractions as ca
 ROOT = Path(__file__).resolve().parents[1]
 DOCS, NOTEBOOKS = ROOT / "docs", ROOT / "nbs"
 EMPTY_TAGS = {"br", "col", "hr", "img", "input", "link", "meta"}
+MARKUP = {"LaTeX": r"\\[a-zA-Z]{2,}|\$[^$\s][^$]*\$|\$\$", "Markdown": r":::|\]\(|\*\*|\|\s*---|(?m:^#+ )|\{#|\?@"}
+# What must not show in each kind of text. A message of the library may hold backticks.
 DEBRIS = {
-    "prose": {
-        "LaTeX": r"\\[a-zA-Z]{2,}|\$[^$\s][^$]*\$|\$\$",
-        "Markdown": r":::|\]\(|`|\*\*|\|\s*---|(?m:^#+ )|\{#|\?@",
-    },
+    "prose": MARKUP | {"backtick": "`"},
+    "display": MARKUP,
     "inline": {"escaped bar": r"\\\|"},
     "source": {"directive": r"(?m)^# ?\| ", "show_doc": r"show_doc\("},
     "output": {
@@ -62,8 +62,10 @@ class Page(HTMLParser):
                 self.text["output"].append(data)
             if "pre" in inside:
                 self.text["source"].append(data)
+            elif "code" in inside:
+                self.text["inline"].append(data)
             else:
-                self.text["inline" if "code" in inside else "prose"].append(data)
+                self.text["display" if "output" in inside else "prose"].append(data)
 
 
 @cache
@@ -100,7 +102,8 @@ def test_every_notebook_has_a_page_that_the_home_page_leads_to():
 
 
 def test_links_anchors_and_images_are_relative_and_exist():
-    assert not [fault for path, page in pages().items() for fault in broken(path, page.links | page.resources, DOCS)]
+    faults = [fault for path, page in pages().items() for fault in broken(path, page.links | page.resources, DOCS)]
+    assert not faults, "\n".join(faults)
 
 
 def test_the_links_of_the_readme_work_in_a_clone():
@@ -132,7 +135,7 @@ def test_no_markup_or_debris_shows():
         faults += [
             f"{path.relative_to(DOCS)}: {name}" for name in page.classes & {"cell-output-stderr", "cell-output-error"}
         ]
-    assert not faults
+    assert not faults, "\n".join(faults)
 
 
 def test_the_site_is_small_and_names_no_folder_of_its_builder():
@@ -147,11 +150,12 @@ def test_the_site_is_small_and_names_no_folder_of_its_builder():
 @cache
 def examples():
     notebook = nbformat.read(NOTEBOOKS / "reference/01_api.ipynb", as_version=4)
-    return "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+    code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+    return set(re.findall(r"\bca\.(\w+)", code))
 
 
 @pytest.mark.parametrize("name", ca.__all__)
 def test_a_public_name_has_an_entry_and_an_example(name):
-    assert re.search(rf"\bca\.{name}\b", examples()), "Add an example to nbs/reference/01_api.ipynb."
+    assert name in examples(), "Add an example to nbs/reference/01_api.ipynb."
     ending = "/datasets.html" if name == "datasets" else f"#def-{name}"
     assert any(link.endswith(ending) for link in pages()[DOCS / "reference/api.html"].links)

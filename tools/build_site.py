@@ -82,6 +82,9 @@ def main():
         sys.exit("Quarto is not on the path. Install it from quarto.org, or from conda-forge as `quarto`.")
     config = get_config(Path(__file__).parent)
     pages = read_pages(config.nbs_path, config.lib_path)
+    # Rendering takes minutes, so report first what can be seen without it.
+    if faults := [fault for page in pages for fault in page.faults()]:
+        sys.exit("\n".join(faults))
     with tempfile.TemporaryDirectory() as temporary:
         work = Path(temporary)
         front_page = readme(next(page for page in pages if page.path == Path("index.ipynb")), work / "readme")

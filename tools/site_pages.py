@@ -147,6 +147,16 @@ class Page(FilterDefaults):
         for cell in self.prose():
             cell.source = OUTSIDE_LINK.sub(unlink, cell.source)
 
+    def faults(self):
+        """Links to notebooks that do not exist, and stored warnings or errors."""
+        for cell in self.prose():
+            for target in re.findall(r"\]\(([^):#]+\.ipynb)", cell.source):
+                if not (self.folder / self.path.parent / target).exists():
+                    yield f"{self.path} links to {target}, which does not exist."
+        for cell in self.notebook.cells:
+            if any(each.get("name") == "stderr" or each["output_type"] == "error" for each in cell.get("outputs", [])):
+                yield f"{self.path} shows a warning or an error under {cell.source[:60]!r}."
+
     def prose(self):
         return [cell for cell in self.notebook.cells if cell.cell_type == "markdown"]
 
