@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['naive_answer', 'methods_for', 'solve', 'answer']
 
-# %% ../../nbs/estimators/09_answering.ipynb #2774ba9f
+# %% ../../nbs/estimators/09_answering.ipynb #e801d41d
 from dataclasses import replace
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -131,7 +132,7 @@ def solve(question: Question, fitted: HighLevel, level: float | None, method: st
     found = _from_model(question, estimand, fitted, level)
     return estimand, "model", replace(found, caveats=found.caveats + fitted.caveats(question.query))
 
-# %% ../../nbs/estimators/09_answering.ipynb #0c430cac
+# %% ../../nbs/estimators/09_answering.ipynb #fffed63d
 def answer(
     query: str | Query,
     at: Data | None,
@@ -172,7 +173,7 @@ def answer(
                 f"{variable.name!r} never varies in the data, so the interval hides how rare a change may be."
             )
     unfamiliar = np.zeros(question.cases, bool) if found.unfamiliar is None else found.unfamiliar
-    cases = [value, low, high, naive_answer(question, fitted.ncm, fitted.rows, fitted.seed), unfamiliar]
+    cases: list[Any] = [value, low, high, naive_answer(question, fitted.ncm, fitted.rows, fitted.seed), unfamiliar]
     value, low, high, naive, unfamiliar = (each if question.many else each.item() for each in cases)
     caveats = _tidied(found.caveats)
     return Estimate(

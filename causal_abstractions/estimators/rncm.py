@@ -36,7 +36,7 @@ from ..ncm.neural_id import NeuralVerdict, neural_identify
 from ..ncm.recipes import WGAN, resolve_trainer
 from ..representation.training import resolve_device, resolve_seed
 
-# %% ../../nbs/estimators/12_rncm.ipynb #eaaff2d9
+# %% ../../nbs/estimators/12_rncm.ipynb #3a5d757e
 class RNCM(Saveable, BaseEstimator):
     """A causal model of data whose nodes may be images, sets or long vectors.
 
@@ -98,7 +98,7 @@ class RNCM(Saveable, BaseEstimator):
         trainer = resolve_trainer(self.trainer)
         diagram, clusters = self._structure()
         seed, device = resolve_seed(self.random_state), resolve_device(self.device)
-        experiments = [experiments] if experiments and isinstance(experiments[0], Mapping) else experiments  # type: ignore[list-item]
+        experiments = [experiments] if experiments and isinstance(experiments[0], Mapping) else experiments
         tables = [read_nodes(data, diagram.nodes, clusters)]
         tables += [read_experiment(setting, table, diagram.nodes, clusters) for setting, table in experiments]
         raw = {node: stack_rows(node, [table[node] for table in tables]) for node in diagram.nodes}
