@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from .names import listing, quote, require_names
 from .query import Event, Variable, plain, show_assignment, show_value
 
-# %% ../../nbs/graph/09_tables.ipynb #e6d9401e
+# %% ../../nbs/graph/09_tables.ipynb #4dc861fc
 class Levels:
     """The distinct values of the column `name`. A value's position is its code."""
 
@@ -80,7 +80,7 @@ def _factorize(column: Any, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, levels = column.cat.codes.to_numpy(), column.cat.categories
     else:
-        codes, levels = pd.factorize(column)
+        codes, levels = pd.factorize(column, size_hint=64)  # a small hash table stays in the cache
     levels = levels.infer_objects().to_numpy()
     if levels.dtype.kind == "O":
         parts = (level if isinstance(level, tuple) else (level,) for level in levels)
