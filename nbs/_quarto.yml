@@ -19,10 +19,12 @@ format:
     toc: true
     toc-depth: 3
     html-math-method: mathml
+    filters: [mathml.lua]
     highlight-style: github
     code-overflow: scroll
     tbl-colwidths: false
     grid:
-      sidebar-width: 280px
-      body-width: 960px
-      margin-width: 220px
+      sidebar-width: 250px
+      body-width: 1000px
+      margin-width: 190px
+      gutter-width: 1.25rem

@@ -12,7 +12,7 @@ import yaml
 from fastcore.nbio import write_nb
 from nbdev.config import get_config, nbpath2html
 from nbdev.quarto_render import render_quarto
-from site_pages import read_pages
+from site_pages import read_pages, replace_bars
 from site_polish import polish
 
 LAYERS = ["graph", "invariances", "finite", "data", "representation", "ncm", "estimators", "front"]
@@ -55,7 +55,8 @@ def write_project(pages, source, project):
         (project / page.path).parent.mkdir(parents=True, exist_ok=True)
         write_nb(page.notebook, project / page.path)
     (project / "_quarto.yml").write_text(yaml.safe_dump(settings), encoding="utf-8")
-    shutil.copy(source / "theme.scss", project)
+    for name in "theme.scss", "mathml.lua":
+        shutil.copy(source / name, project)
 
 
 def readme(home, folder):
@@ -72,9 +73,14 @@ def readme(home, folder):
         target = nbpath2html(target).as_posix() if target.endswith(".ipynb") else target
         return f"{start}docs/{target.replace('figure-commonmark', 'figure-html')}"
 
-    text = (folder / "README.md").read_text(encoding="utf-8")
+    text = replace_bars((folder / "README.md").read_text(encoding="utf-8"), "|", r"\|")
     text = re.sub(r'(\]\(|src=")(?!\w+:)([^)#"\s]+)', moved, text)
-    return "<!-- Built from nbs/index.ipynb by tools/build_site.py. -->\n\n" + text
+    title, body = text.strip().split("\n", 1)
+    note, summary = (
+        "<!-- Built from nbs/index.ipynb by tools/build_site.py. -->",
+        home.notebook.frontmatter_["description"],
+    )
+    return f"{title}\n\n{note}\n\n**{summary}**\n\n{body.strip()}\n"
 
 
 def main():

@@ -1,4 +1,4 @@
-"""Turn the notebooks into pages for Quarto: nbdev's processors, and three of our own. No cell is run."""
+"""Turn the notebooks into pages for Quarto: nbdev's processors, and a few steps of our own. No cell is run."""
 
 import ast
 import re
@@ -43,9 +43,9 @@ def entry(name, node, source, level):
     return f"::: {{.entry}}\n{heading}\n\n```python\n{signature}\n```\n\n{ast.get_docstring(node) or ''}\n:::"
 
 
-def plain_bars(row):
-    """In a table, Jupyter needs a backslash before a bar inside backticks, and pandoc would print it."""
-    return re.sub(r"`[^`]*`", lambda code: code[0].replace(r"\|", "|"), row[0])
+def replace_bars(text, old, new):
+    """Change bars inside backticks in tables. Jupyter and GitHub need a backslash there, and pandoc would print it."""
+    return TABLE_ROW.sub(lambda row: re.sub(r"`[^`]*`", lambda code: code[0].replace(old, new), row[0]), text)
 
 
 def anchor(name):
@@ -65,9 +65,10 @@ class Page(FilterDefaults):
         self.documented = []
         self.keep_introduction()
         self.add_entries()
+        self.fold_imports()
         self(self.notebook)
         for cell in self.prose():
-            cell.source = TABLE_ROW.sub(plain_bars, cell.source)
+            cell.source = replace_bars(cell.source, r"\|", "|")
 
     def procs(self):
         # Entries come from the source, not from running it. nbdev's links are absolute and confuse equal names.
@@ -107,6 +108,13 @@ class Page(FilterDefaults):
         self.notebook.cells = [cell for cell in cells if cell.source]
         for index, cell in enumerate(self.notebook.cells):
             cell.idx_ = index
+
+    def fold_imports(self):
+        """A page opens with its question, and not with a screen of imports."""
+        for cell in self.notebook.cells:
+            nodes = ast.parse(cell.source).body if cell.cell_type == "code" and "#|" not in cell.source else []
+            if len(nodes) > 2 and all(isinstance(node, ast.Import | ast.ImportFrom) for node in nodes):
+                cell.source = f"#| code-fold: true\n#| code-summary: Imports\n{cell.source}"
 
     def is_public(self, name):
         return self.public.get(name.partition(".")[0], "") == self.module
