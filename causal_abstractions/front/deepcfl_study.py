@@ -136,7 +136,7 @@ def deepcfl_trials(budget: str = "cpu", settings: Settings | None = None) -> lis
         add("paper", "learned-full", MAIN_CASES["learned"], sizes["full_pairs"], sizes["paper_seeds"][:1])
     return trials
 
-# %% ../../nbs/front/30_deepcfl_study.ipynb #dbfba34d
+# %% ../../nbs/front/30_deepcfl_study.ipynb #42ed7095
 def score_table(results: pd.DataFrame, cases: Sequence[str], scores: Sequence[str]) -> pd.DataFrame:
     "Means over the seeds, written as `x_h / y_h / predicted`. A stale case is marked, and a missing one left out."
     rows = {}
@@ -160,7 +160,7 @@ def draw_cases(results: pd.DataFrame, cases: Sequence[str]) -> None:
     pictured = pictured.loc[[case for case in cases if case in pictured.index]]
     if pictured.empty:
         raise ValueError(f"None of {', '.join(cases)} has a stored picture. Run the trials first.")
-    shape = {"figsize": (10, 1.7 * len(pictured)), "width_ratios": (1, 1, 1, 2.6), "dpi": 80}
+    shape = {"figsize": (10, 1.7 * len(pictured)), "width_ratios": (1, 1, 1, 2.6), "dpi": 70}
     _, axes = plt.subplots(len(pictured), 4, squeeze=False, layout="constrained", **shape)  # type: ignore[call-overload]
     for row, (case, trial) in zip(axes, pictured.iterrows(), strict=True):
         for axis, points in zip(row, trial["maps"].values(), strict=False):
