@@ -70,7 +70,7 @@ def test_the_papers_recipe_and_ours_on_small_images(tmp_path):
     assert run_trials(chosen, tmp_path, device="cpu") == 0
     table = by_method(load_results(chosen, tmp_path)).set_index("method")
     assert table.index.tolist() == ["default", "paper contrastive", "paper contrastive, by likelihood"]
-    # The truth is 0.2, 0.29 or 0.8, so a constant guess is off by over 0.2, and a constant class is right half the time.
+    # The truth is 0.2, 0.29 or 0.8, so a constant is off by over 0.2. A constant class is right half the time.
     assert table.loc["default", "error"] < 0.2 and table.loc["default", "probe"] > 0.8
 
 

@@ -67,7 +67,7 @@ def measured(seconds: float, error: float, **more: Any) -> Measured:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return {"seconds": round(seconds, 5), "peak_mb": round(peak / 1e6), "error": round(float(error), 5), **more}
 
-# %% ../../nbs/front/23_cases.ipynb #2af02ea0
+# %% ../../nbs/front/23_cases.ipynb #4294408d
 def cold_start(code: str) -> Measured:
     "The time of a new interpreter that runs `code`. The error is 1 if that loads torch."
     script = f"{code}; import sys, time; print(time.process_time(), int('torch' in sys.modules))"
@@ -178,7 +178,7 @@ def exact_orbits(seed: int, device: str, size: int) -> Measured:
     mechanisms = {coin: (f"U{coin}", int) for coin in coins} | {"Y": (coins, lambda *bits: int(2 * sum(bits) > size))}
 
     def right() -> bool:
-        scm = FiniteSCM(noise, dict.fromkeys(mechanisms, [0, 1]), mechanisms)  # type: ignore[arg-type]
+        scm = FiniteSCM(noise, dict.fromkeys(mechanisms, [0, 1]), mechanisms)
         tau = maximal_invariance_clusters(scm, {"X": coins, "Y": ["Y"]}, {"X": [Permute()]})
         return len(tau.partitions["X"]) == size + 1 and check_aic(scm, tau).holds
 

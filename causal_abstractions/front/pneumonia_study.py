@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['MILD', 'STRONG', 'OUR_ABSTRACTIONS', 'paper_abstraction', 'probe_accuracy', 'pneumonia_trial', 'pneumonia_trials']
 
-# %% ../../nbs/front/22_pneumonia_study.ipynb #1821c26b
+# %% ../../nbs/front/22_pneumonia_study.ipynb #a5a82ec8
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -69,7 +70,7 @@ OUR_ABSTRACTIONS = {
     "pca": PCA,
 }
 
-# %% ../../nbs/front/22_pneumonia_study.ipynb #5d39e280
+# %% ../../nbs/front/22_pneumonia_study.ipynb #3d24583f
 def probe_accuracy(model: RNCM, problem: Problem) -> float:
     "How often a linear classifier of the code gets the class of a held-out image right."
     seen, new = (model.transform({"I": part["I"]})["I"] for part in (problem.data, problem.held_out))
@@ -97,7 +98,7 @@ def pneumonia_trial(
         side = problem.data["I"].shape[1]
         abstraction = paper_abstraction(kind, dim, side, epochs) if epochs else OUR_ABSTRACTIONS[kind](dim)
     for method, gan_epochs in methods:
-        trainer = WGANGP(epochs=gan_epochs).as_printed() if gan_epochs else "likelihood"
+        trainer = replace(WGANGP(epochs=gan_epochs).as_printed(), rounded=False) if gan_epochs else "likelihood"
         model = RNCM(problem.diagram, None, {"I": abstraction}, trainer=trainer, device=device, random_state=seed)
         seconds = timed(partial(model.fit, problem.data), device)[1]
         estimate = model.estimate(problem.query or "", problem.at, level=None)

@@ -30,7 +30,7 @@ from ..representation.canonical import Canonical
 from ..representation.contrastive import Contrastive
 from ..representation.training import seeded
 
-# %% ../../nbs/front/21_votes_study.ipynb #94a8458b
+# %% ../../nbs/front/21_votes_study.ipynb #055d152d
 BALLOTS = np.array(list(itertools.product([0, 1], repeat=3)))
 SETTINGS = (1, 1, 1), (1, 1, 0)
 
@@ -47,8 +47,8 @@ def paper_codes(kind: str, ballots: NDArray[Any], epochs: int, seed: int, device
         if kind == "autoencoder"
         else Contrastive([Permute()], 2, guided=False, exact=False, head=(), temperature=0.01, **common)
     )
-    stem, encoder, *_ = abstraction.fit(ballots).network_.cpu().children()
-    return encoder(stem(torch.tensor(BALLOTS).float())).numpy()
+    stem, trained, *_ = abstraction.fit(ballots).network_.cpu().children()
+    return trained(stem(torch.tensor(BALLOTS).float())).numpy()
 
 
 def orbits_apart(codes: NDArray[Any]) -> bool:
@@ -68,7 +68,7 @@ def paper_trial(seed: int, device: str, rows: int, method: str, kind: str, epoch
     data = {node: codes[node][ballots[node] @ position] for node in "XZ"} | {"Y": problem.data["Y"]}
     kinds, trainer = dict.fromkeys("XZ", "continuous"), WGAN(epochs=epochs).as_printed()
     model = RNCM(problem.diagram, kinds=kinds, trainer=trainer, device=device, random_state=seed)
-    facts = {"method": method, "seconds": encoding + timed(lambda: model.fit(data), device)[1]}
+    facts = {"method": method, "seconds": round(encoding + timed(lambda: model.fit(data), device)[1], 3)}
     facts["orbits_apart"] = orbits_apart(codes["X"])
     scores = []
     for setting in SETTINGS:
@@ -80,7 +80,7 @@ def paper_trial(seed: int, device: str, rows: int, method: str, kind: str, epoch
 def _score(estimate: Any, setting: tuple[int, ...]) -> dict[str, Any]:
     return {"do": str(setting), **error_of(estimate, votes(1, do=setting).truth)}
 
-# %% ../../nbs/front/21_votes_study.ipynb #bac7a4dc
+# %% ../../nbs/front/21_votes_study.ipynb #9c343093
 OUR_METHODS = {
     "default": Contrastive([Permute()], dim=2),
     "no canonical form": Contrastive([Permute()], dim=2, exact=False),
@@ -107,7 +107,9 @@ def our_trial(seed: int, device: str, rows: int, method: str, epochs: int | None
         query = f"P(Y=1 | do(X={setting}))"
         estimate, asking = timed(lambda: model.estimate(query, level=None), device)  # noqa: B023
         naive = round(abs(float(estimate.naive) - votes(1, do=setting).truth), 5)
-        scores.append({"method": method, "seconds": fitting + asking, "naive": naive} | _score(estimate, setting))
+        scores.append(
+            {"method": method, "seconds": round(fitting + asking, 3), "naive": naive} | _score(estimate, setting)
+        )
     return {"scores": scores}
 
 
