@@ -38,7 +38,8 @@ def test_imports_follow_the_layers(layer):
 
 
 def test_identification_does_not_load_torch():
-    code = "import sys, causal_abstractions as ca; str(ca.identify('X -> Y', 'P(Y | do(X))')); print('torch' in sys.modules)"
+    code = "import sys, causal_abstractions as ca; str(ca.identify('X -> Y', 'P(Y | do(X))'))"
+    code += "; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
