@@ -13,6 +13,7 @@ from .estimators.macro_abstraction import NoRelationWarning as NoRelationWarning
 from .estimators.macro_scores import macro_scores as macro_scores
 from .estimators.question import ChangedQuestion as ChangedQuestion
 from .estimators.result import Estimate as Estimate
+from .estimators.result import Result as Result
 from .estimators.rncm import RNCM as RNCM
 from .finite.abstraction import abstract as abstract
 from .finite.abstraction import coarsest_clustering as coarsest_clustering

@@ -314,5 +314,5 @@ def test_names_stay_text():
     table = {"<b>": [0, 1, 1], "$Y$": [0, 0, 1]}
     result = ca.bounds('"<b>" -> "$Y$"; "<b>" <-> "$Y$"', 'P("$Y$"=1 | do("<b>"=1))', table, level=None)
     assert '"<b>"' not in result._repr_html_() and "&lt;b&gt;" in result._repr_html_()
-    assert "sharp bounds  [0.3333, 0.6667]" in repr(result)
+    assert "sharp bounds" in repr(result) and "[0.3333, 0.6667]" in repr(result)
     assert result.to_frame().iloc[0][["low", "high"]].tolist() == [result.low, result.high]

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['Bounds', 'bounds']
 
-# %% ../../nbs/estimators/20_bounds.ipynb #071bfede
-import html
+# %% ../../nbs/estimators/20_bounds.ipynb #153915b4
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from .result import Result, require_level, show_range
 from ..finite.bounds import best_range
 from ..finite.frequencies import Data, read_data
 from ..graph.diagram import Diagram
@@ -24,9 +24,9 @@ from ..graph.query import Query
 from ..ncm.minmax import min_max
 from ..representation.training import resolve_device, resolve_seed
 
-# %% ../../nbs/estimators/20_bounds.ipynb #e0220361
+# %% ../../nbs/estimators/20_bounds.ipynb #94296b6b
 @dataclass(frozen=True, repr=False)
-class Bounds:
+class Bounds(Result):
     """The range `low` to `high` of `query`, whether it is provably `sharp`, and the `caveats` that limit it.
 
     `interval` widens the range for sampling error at this `level`; it is `None` for exact probabilities or no level.
@@ -43,6 +43,9 @@ class Bounds:
     caveats: tuple[str, ...]
     _search: Callable[[], tuple[float, float]] = field(compare=False)
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "value", self.low if self.sharp and self.low == self.high else math.nan)
+
     @cached_property
     def inner(self) -> tuple[float, float]:
         """What min-max reaches, or NaN if none of its models fits the data. Models are trained on first use."""
@@ -54,25 +57,18 @@ class Bounds:
         row = {"low": self.low, "high": self.high, "sharp": self.sharp, **interval, "caveats": " ".join(self.caveats)}
         return pd.DataFrame([row], index=pd.Index([self.query], name="query"))
 
-    def _rows(self) -> list[tuple[str, str]]:
+    def _ranges(self) -> dict[str, tuple[float, float]]:
         kind = "inner" if self.method == "neural" else "sharp" if self.sharp else "outer"
-        ranges = [(f"{kind} bounds", (self.low, self.high))]
-        if self.interval and self.level:
-            ranges.append((f"{100 * self.level:g}% interval", self.interval))
-        rows = [(label, f"[{low:.4g}, {high:.4g}]") for label, (low, high) in ranges]
-        return rows + [("caveat", caveat) for caveat in self.caveats]
+        interval = {f"{100 * self.level:g}% interval": self.interval} if self.interval and self.level else {}
+        return {f"{kind} bounds": (self.low, self.high)} | interval
 
-    def __repr__(self) -> str:
-        return "\n".join([self.query, *(f"  {label:<14}{text}" for label, text in self._rows())])
+    def _summary(self) -> pd.DataFrame:
+        return pd.DataFrame([{name: show_range(*ends) for name, ends in self._ranges().items()}])
 
-    def _repr_html_(self) -> str:
-        # MathJax and Pandoc leave the text of <code> alone, so a `$` in a name stays a `$`.
-        rows = "".join(
-            f'<tr><th>{label}</th><td style="text-align:left">{html.escape(text)}</td></tr>'
-            for label, text in self._rows()
-        )
-        title = f"<code><b>{html.escape(self.query)}</b></code>"
-        return f'<div class="tex2jax_ignore mathjax_ignore">{title}<table>{rows}</table></div>'
+    def _draw(self, ax: Any) -> None:
+        for (name, ends), width in zip(self._ranges().items(), (6, 1.5), strict=False):
+            ax.plot([0, 0], ends, "_-", color="C0", linewidth=width, markersize=12, solid_capstyle="butt", label=name)
+        ax.set_xticks([])
 
 # %% ../../nbs/estimators/20_bounds.ipynb #86edf05a
 def _inner(
@@ -83,7 +79,7 @@ def _inner(
     low, high = np.sort(found.history[-1, 0]).clip(*outer) if found.fitted[0] else (math.nan, math.nan)
     return float(low), float(high)
 
-# %% ../../nbs/estimators/20_bounds.ipynb #d49113eb
+# %% ../../nbs/estimators/20_bounds.ipynb #5215efb7
 def bounds(
     diagram: Diagram | str,
     query: Query | str,
@@ -108,8 +104,7 @@ def bounds(
     """
     if method not in ("auto", "neural"):
         raise ValueError(f"method is 'auto' or 'neural', not {method!r}.")
-    if level is not None and not 0 < level < 1:
-        raise ValueError(f"level must be between 0 and 1, or None for no interval, but it is {level!r}.")
+    require_level(level)
     diagram, query, seed, device = (
         Diagram(diagram),
         Query.parse(query),

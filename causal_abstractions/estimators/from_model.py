@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['MODEL_BASED', 'Support', 'simulate', 'answer_from_model']
 
-# %% ../../nbs/estimators/08_from_model.ipynb #62e7f816
-from collections.abc import Mapping
+# %% ../../nbs/estimators/08_from_model.ipynb #e95e64dd
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,12 +21,12 @@ from ..graph.query import Term
 from ..ncm.model import NCM, Rows
 from ..ncm.simulation import Particles, Simulation, Step
 
-# %% ../../nbs/estimators/08_from_model.ipynb #bb492e63
+# %% ../../nbs/estimators/08_from_model.ipynb #7a08a97b
 MODEL_BASED = (
     "The interval is model-based: it covers the spread of five refits, but not a bias that they share, "
     "such as smoothing or what a learned code has lost."
 )
-_CHECKED_LEVELS = 32
+_SEARCHED_SHARE = 0.01
 
 
 class Support:
@@ -35,11 +35,13 @@ class Support:
     def __init__(self, model: NCM, rows: Rows) -> None:
         self.model, self.rows = model, rows
         self._overlaps: dict[Any, Overlap] = {}
+        self._inputs: dict[Any, tuple[Values, Values]] = {}
 
     def gaps(self, simulation: Simulation) -> Gaps:
         "With one entry for each particle of the last run, flattened."
         particles, plan = simulation.particles, simulation.plan
-        alive = (particles.weights > 1e-7).ravel()
+        weights = particles.weights
+        alive = (weights > 1e-7).ravel()
         gaps = Gaps(np.zeros(len(alive)), np.zeros(len(alive), bool), [])
         for step in plan.steps:
             inputs = step.inputs or ()
@@ -49,15 +51,15 @@ class Support:
             if not moved.any():
                 continue
             points = particles.stack(inputs).reshape(len(alive), -1)
-            group, member = group_rows(points[:, moved])
-            for level in np.argsort(-np.bincount(group, particles.weights.ravel()))[:_CHECKED_LEVELS]:
-                if len(chosen := np.flatnonzero((group == level) & alive)):
-                    found = self._overlap(step.node, moved, points[member[level], moved]).gaps(
-                        points[chosen][:, ~moved]
-                    )
-                    gaps.unknown[chosen] = np.maximum(gaps.unknown[chosen], found.unknown)
-                    gaps.empty[chosen] |= found.empty
-                    gaps.caveats += found.caveats
+            living = np.flatnonzero(alive)
+            group = group_rows(points[living][:, moved])[0]
+            for chosen in np.split(living[np.argsort(group, kind="stable")], np.bincount(group).cumsum())[:-1]:
+                share = np.bincount(chosen // weights.shape[1], weights.ravel()[chosen]).max()
+                overlap = self._overlap(step.node, moved, points[chosen[0], moved], share >= _SEARCHED_SHARE)
+                found = overlap.gaps(points[chosen][:, ~moved])
+                gaps.unknown[chosen] = np.maximum(gaps.unknown[chosen], found.unknown)
+                gaps.empty[chosen] |= found.empty
+                gaps.caveats += found.caveats
         for step in plan.steps:
             for position, source in enumerate(step.inputs or ()):
                 if (
@@ -103,15 +105,19 @@ class Support:
         exact = all(node in self.model.tabular for node in self.model.modelled if self.model.encodings[node].discrete)
         return (empty > (0 if exact else 0.005)) | (unknown >= 0.75)
 
-    def _overlap(self, node: str, moved: Any, levels: Values) -> Overlap:
-        if (key := (node, moved.tobytes(), levels.tobytes())) not in self._overlaps:
-            inputs = self.model.inputs(node)
-            columns, values = np.array(self.model.columns(inputs)), self.rows.stack(inputs)[self.rows.natural(node)]
-            treated, treatment = (values[:, moved] == levels).all(1), show_levels(list(columns[moved]), levels)
-            self._overlaps[key] = Overlap(list(columns[~moved]), values[:, ~moved], treated, treatment)
+    def _overlap(self, node: str, moved: Any, levels: Values, searched: bool) -> Overlap:
+        inputs = self.model.inputs(node)
+        if (split := (node, moved.tobytes())) not in self._inputs:
+            values = self.rows.stack(inputs)[self.rows.natural(node)]
+            self._inputs[split] = values[:, moved], values[:, ~moved]
+        if (key := (*split, levels.tobytes(), searched)) not in self._overlaps:
+            columns, (treatments, covariates) = np.array(self.model.columns(inputs)), self._inputs[split]
+            treated, treatment = (treatments == levels).all(1), show_levels(list(columns[moved]), levels)
+            large = 50 if searched else None
+            self._overlaps[key] = Overlap(list(columns[~moved]), covariates, treated, treatment, large=large)
         return self._overlaps[key]
 
-# %% ../../nbs/estimators/08_from_model.ipynb #10bc1db5
+# %% ../../nbs/estimators/08_from_model.ipynb #eb5c2ac5
 _PARTICLES, _FEWEST_PARTICLES, _BUDGET = 2**16, 2**9, 2**19
 
 
@@ -122,9 +128,9 @@ def _outcomes(simulation: Simulation, term: Term) -> Values:
     return column.numbers(values[..., 0])
 
 
-def simulate(question: Question, term: Term, model: NCM, rows: Rows, seed: int) -> Values:
-    "A term's value in each member and case."
-    return _run(question, term, model, rows, seed, None)[0]
+def simulate(question: Question, terms: Sequence[Term], model: NCM, rows: Rows, seed: int) -> Values:
+    "The sum of the `terms` in each case, averaged over the members."
+    return np.sum([term.coefficient * _run(question, term, model, rows, seed, None)[0].mean(0) for term in terms], 0)
 
 
 def _run(

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['reads_a_table', 'count_rows', 'answer_from_table']
 
-# %% ../../nbs/estimators/07_from_table.ipynb #a698a763
+# %% ../../nbs/estimators/07_from_table.ipynb #2d996f97
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 from ..data.encoding import Values, group_rows
 from .overlap import THIN, describe_stratum
@@ -42,7 +43,7 @@ def count_rows(
     frame, counts, regime = pd.DataFrame(table), np.bincount(group).astype(float), rows.regime[member]
     return [(setting, frame[regime == k], counts[regime == k]) for k, setting in enumerate(rows.settings)]
 
-# %% ../../nbs/estimators/07_from_table.ipynb #5191ae23
+# %% ../../nbs/estimators/07_from_table.ipynb #ccd56af5
 def answer_from_table(question: Question, estimand: Estimand, rows: Rows, level: float | None, seed: int) -> Answer:
     "The plug-in value of `estimand`, with a bootstrap interval that also covers its empty and thin strata."
     runs = count_rows(question, rows, list(dict.fromkeys([*estimand.variables, *question.query.names])))
@@ -58,14 +59,14 @@ def answer_from_table(question: Question, estimand: Estimand, rows: Rows, level:
 
     counts = [count for _, _, count in runs]
     point = evaluate(counts, THIN)
-    caveats = [describe_stratum(describe([stratum])[1:-1], stratum.rows) for stratum in point.strata]
+    caveats: list[str] = [describe_stratum(describe([stratum])[1:-1], stratum.rows) for stratum in point.strata]
     if level:
         rng, size = np.random.default_rng(seed), sum(map(len, counts))
         replicates, together = 2000 if size <= 1000 else 400, int(np.clip(5e6 // size, 1, 2000))
-        draws = [
-            evaluate([rng.gamma(count, size=(min(together, replicates), len(count))) for count in counts], THIN)
+        draws = Parallel()(
+            delayed(evaluate)([rng.gamma(each, size=(min(together, replicates), len(each))) for each in counts], THIN)
             for _ in range(0, replicates, together)
-        ]
+        )
         low = np.nanquantile(np.concatenate([draw.low for draw in draws]), (1 - level) / 2, axis=0)
         high = np.nanquantile(np.concatenate([draw.high for draw in draws]), (1 + level) / 2, axis=0)
         low, high = np.minimum(low, point.low), np.maximum(high, point.high)

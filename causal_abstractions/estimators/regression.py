@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['Features', 'Expansion', 'sparse_fit', 'CrossFit']
 
-# %% ../../nbs/estimators/05_regression.ipynb #af01928d
+# %% ../../nbs/estimators/05_regression.ipynb #1b7092fb
 from typing import Any
 from warnings import catch_warnings
 
 import numpy as np
 import torch
+from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from scipy.optimize import nnls
 from sklearn.base import clone
@@ -77,7 +78,7 @@ def sparse_fit(design: Values, target: Features, fold: NDArray[np.int8]) -> Valu
         paths.append(np.column_stack([path / scale, target[~inside].mean() - path @ (center / scale)]))
     return np.array(paths)[:, np.argmin(error)]
 
-# %% ../../nbs/estimators/05_regression.ipynb #a73ec487
+# %% ../../nbs/estimators/05_regression.ipynb #866a7ea1
 _MAX_SPARSE_ROWS = 50_000
 
 
@@ -111,7 +112,9 @@ class CrossFit:
             [("linear", linear), ("trees", trees)] if all(np.ptp(scaled[rows]) for rows in outside) else []
         ):
             design = self._design(name, features)
-            self.learners[name] = [clone(learner).fit(design[rows], scaled[rows]) for rows in outside]
+            self.learners[name] = Parallel()(
+                delayed(clone(learner).fit)(design[rows], scaled[rows]) for rows in outside
+            )
         self.expansion, some = Expansion(features, scaled), slice(None, None, len(target) // _MAX_SPARSE_ROWS + 1)
         self.sparse = sparse_fit(self.expansion(features[some]), scaled[some], fold[some])
         self.network = self._fit_network(features, scaled, seed)

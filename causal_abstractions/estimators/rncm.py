@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['RNCM']
 
-# %% ../../nbs/estimators/12_rncm.ipynb #4a5b7936
+# %% ../../nbs/estimators/12_rncm.ipynb #4788c5ef
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -18,16 +17,15 @@ from sklearn.utils.validation import check_is_fitted
 from ..data.saving import Saveable
 from ..data.table import Data, read_experiment, read_nodes, stack_rows
 from .abstraction import Abstraction
-from .answering import answer
+from .answering import answer, point_only
 from .audit import Audit, audit
 from .bounds import Bounds
 from .evidence import examine
 from .question import translate
-from .ranges import as_table_problem, bounds_from_estimates, bounds_from_table, left_out
+from .ranges import as_table_problem, bound, left_out
 from .result import Estimate
 from .sampling import draw_samples
 from ..graph.diagram import Diagram
-from ..graph.identify import NotIdentifiable
 from ..graph.names import as_names, listing, require_names
 from ..graph.query import Query, plain
 from ..ncm.fitted import HighLevel
@@ -36,7 +34,7 @@ from ..ncm.neural_id import NeuralVerdict, neural_identify
 from ..ncm.recipes import WGAN, resolve_trainer
 from ..representation.training import resolve_device, resolve_seed
 
-# %% ../../nbs/estimators/12_rncm.ipynb #3a5d757e
+# %% ../../nbs/estimators/12_rncm.ipynb #e1859a66
 class RNCM(Saveable, BaseEstimator):
     """A causal model of data whose nodes may be images, sets or long vectors.
 
@@ -160,8 +158,10 @@ class RNCM(Saveable, BaseEstimator):
         `"auto"`, `"table"`, `"adjustment"` or `"model"`.
         """
         check_is_fitted(self)
-        return answer(query, at, self.abstraction_, self.high_level_, self.evidence_, level, method)
+        found = answer(query, at, self.abstraction_, self.high_level_, self.evidence_, level, method)
+        return found if level else point_only(found)
 
+    @torch.enable_grad()
     def bounds(
         self, query: str | Query, method: str = "auto", level: float | None = 0.95, at: Data | None = None
     ) -> Bounds:
@@ -170,11 +170,7 @@ class RNCM(Saveable, BaseEstimator):
         `"auto"` gives bounds that contain the truth, and `"neural"` the inner bounds that min-max training reaches.
         """
         check_is_fitted(self)
-        question = translate(query, at, self.diagram_, self.abstraction_)
-        if method == "auto" and question.cases == 1 and not all(each.discrete for each in question.encodings.values()):
-            with suppress(NotIdentifiable):
-                return bounds_from_estimates(self.estimate(query, at, None), self.estimate(query, at, level))
-        return bounds_from_table(question, self.high_level_, method, level)
+        return bound(query, at, self.abstraction_, self.high_level_, self.evidence_, level, method)
 
     def neural_identify(self, query: str | Query, runs: int = 4, threshold: float = 0.01) -> NeuralVerdict:
         "NeuralAbstractID: whether NCMs that fit the high-level data agree on the query. See `neural_identify`."

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['ALPHA', 'EXACT_HINT', 'Contradiction', 'ImpossibleEvidence', 'Program']
 
-# %% ../../nbs/finite/23_program.ipynb #3ec104dc
+# %% ../../nbs/finite/23_program.ipynb #757d6d53
 import math
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import networkx as nx
 import numpy as np
+from joblib import Parallel, delayed
 
 from .frequencies import Data, Stratum, find_strata
 from .polytope import Fit, Polytope, Scope
@@ -45,7 +46,7 @@ def _linked(strata: Sequence[Stratum], scopes: Sequence[Scope]) -> list[int]:
 def _scopes(events: Iterable[Responses]) -> list[Scope]:
     return [frozenset(cell for cell, _ in event) for event in events]
 
-# %% ../../nbs/finite/23_program.ipynb #e4b6b853
+# %% ../../nbs/finite/23_program.ipynb #d006ea9f
 class Program:
     """The range of `query` over the models with `diagram` that fit `data`: `ends`, and why they may not be sharp.
 
@@ -224,8 +225,9 @@ class Program:
         sizes = np.minimum(self.apart.sizes, 1e14)
         counts = sizes * self.apart.shares + 1 / np.bincount(self.apart.owners)[self.apart.owners]
         draws = np.clip(20_000 // max(self.apart.width, self.joint.width), 10, 100)
-        ends = []
-        for drawn in [counts, *rng.gamma(counts, size=(draws, len(counts)))]:
-            shares = drawn / np.bincount(self.apart.owners, drawn)[self.apart.owners]
-            ends.append(self._total(self._parts(*self._linearise(self.apart.fit(shares)))))
+        ends = Parallel()(map(delayed(self._ends_at), [counts, *rng.gamma(counts, size=(draws, len(counts)))]))
         return np.array(ends[0]), np.array(ends[1:])
+
+    def _ends_at(self, counts: Array) -> tuple[float, float]:
+        shares = counts / np.bincount(self.apart.owners, counts)[self.apart.owners]
+        return self._total(self._parts(*self._linearise(self.apart.fit(shares))))

@@ -52,7 +52,7 @@ def read_experiments(diagram: Diagram, experiments: Iterable[Any]) -> list[tuple
         runs.append(({name: plain(setting[name]) for name in diagram.sort(setting)}, table, weights))
     return runs
 
-# %% ../../nbs/graph/12_identify.ipynb #8bef1b79
+# %% ../../nbs/graph/12_identify.ipynb #d4163e8e
 class _Part(NamedTuple):
     """The top or bottom of a term's fraction: identified factors and weights, summed over all their symbols."""
 
@@ -132,7 +132,7 @@ def identify(diagram: Diagram | str, query: Query | str, experiments: Iterable[A
     tried = " and the experiments " + ", ".join(f"do({show_assignment(each)})" for each in settings) if runs else ""
     error = NotIdentifiable(
         f"{query} is not identifiable from observations{tried}. {plan} "
-        "RNCM.bounds(query) gives the range of answers that the data allow."
+        "RNCM.bounds(query), or bounds(diagram, query, table), gives the range of answers that the data allow."
     )
     assert not isinstance(plan, list)
     error.obstruction = plan

@@ -172,7 +172,7 @@ NUMBER: /(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?/
 %ignore /\s+/
 """
 
-# %% ../../nbs/graph/01_query.ipynb #817e9992
+# %% ../../nbs/graph/01_query.ipynb #718b0014
 def _world(settings: list[tuple[str, Any]]) -> dict[str, Any]:
     world: dict[str, Any] = {}
     for name, setting in settings:
@@ -247,7 +247,8 @@ class _Builder(Transformer[Token, Any]):
 
 _HINT = (
     "A query looks like P(Y=1 | do(X=1), Z='old'), E[Y | do(X=1)] - E[Y | do(X=0)] or E[Y[X=0] | X=1]. "
-    "Text values, and names that are not single words, go in quotes."
+    "Text values, and names that are not single words, go in quotes. "
+    "Terms can be added, subtracted and multiplied by a number. For a ratio, ask for its two parts separately."
 )
 
 

@@ -1,0 +1,85 @@
+"""What estimates and bounds share, and the ranges that each must keep."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from joblib import parallel_config
+from matplotlib.figure import Figure
+from sklearn.preprocessing import FunctionTransformer
+
+import causal_abstractions as ca
+from causal_abstractions.estimators.adjustment import floored
+
+EFFECT = "E[Y | do(X=1)] - E[Y | do(X=0)]"
+
+
+def confounded_by_a_difference(n=4000):
+    "The effect is 0.2. The first of two coins confounds it, and their sum hides which was which."
+    rng = np.random.default_rng(0)
+    coins = rng.integers(2, size=(n, 2))
+    x = rng.random(n) < 0.15 + 0.7 * coins[:, 0]
+    return {"Z": coins, "X": x, "Y": rng.random(n) < 0.1 + 0.2 * x + 0.6 * coins[:, 0]}
+
+
+@pytest.mark.parametrize("ask", ["estimate", "bounds"])
+def test_estimates_and_bounds_are_read_in_the_same_way(ask):
+    data = confounded_by_a_difference()
+    result = getattr(ca.RNCM("Z -> X -> Y; Z -> Y", random_state=0).fit(data), ask)(EFFECT)
+    table = pd.DataFrame({"Z": data["Z"] @ [1, 2], "X": data["X"], "Y": data["Y"]})
+    means = table.groupby(["Z", "X"]).Y.mean().unstack()
+    assert isinstance(result, ca.Result)
+    assert float(result) == pytest.approx((means[True] - means[False]) @ table.Z.value_counts(normalize=True))
+    assert result.interval[0] < 0.2 < result.interval[1] and len(result.to_frame()) == 1
+    assert "95% interval" in repr(result) and "95% interval" in result._repr_html_()
+    assert result.plot(Figure().subplots()).get_ylabel() == EFFECT
+
+
+def test_bounds_cover_what_a_discrete_code_lost():
+    model = ca.RNCM("Z -> X -> Y; Z -> Y", abstractions={"Z": ca.Canonical([ca.Permute()])}, random_state=0)
+    found = model.fit(confounded_by_a_difference()).bounds(EFFECT)
+    assert model.estimate(EFFECT).value > 0.3
+    assert found.low < 0.23 and found.interval[0] < 0.2 and not found.sharp and np.isnan(found.value)
+    assert any("Lossy abstraction" in caveat for caveat in found.caveats)
+
+
+def test_bounds_cover_what_a_continuous_code_lost():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(1500, 2))
+    x = rng.random(1500) < 1 / (1 + np.exp(-z[:, 1]))
+    data = {"Z": z, "X": x, "Y": x + 2 * z[:, 1] + rng.normal(size=1500) / 2}
+    first = FunctionTransformer(lambda values: np.asarray(values)[:, :1])
+    found = ca.RNCM("Z -> X -> Y; Z -> Y", None, {"Z": first}, random_state=0).fit(data).bounds(EFFECT, level=None)
+    assert found.low < 1.1 and found.high > 2 and not found.sharp and found.interval is None
+
+
+def test_a_light_empty_stratum_among_many_is_named():
+    rng = np.random.default_rng(0)
+    n, shares = 60_000, np.r_[np.ones(39), 0.4]
+    z, m = rng.integers(2, size=n), rng.choice(40, n, p=shares / shares.sum())
+    x = rng.integers(2, size=n) * ~((m == 39) & (z == 1))
+    data = {"Z": z, "X": x, "M": m, "Y": z + m / 40 + rng.normal(size=n), "D": rng.normal(size=n)}
+    model = ca.RNCM("Z -> X -> M -> Y; X -> Y; Z -> Y; D -> Y", kinds={"M": "categorical"}, random_state=0).fit(data)
+    result = model.estimate("E[Y | do(X=1, D=0)]", level=None, method="model")
+    assert any("Empty stratum" in caveat and "M=39" in caveat for caveat in result.caveats)
+    assert all(type(caveat) is str for caveat in result.caveats)
+
+
+def test_the_propensity_floor_follows_what_the_data_bear_out():
+    rng = np.random.default_rng(0)
+    truth = np.r_[np.full(20_000, 0.004), np.full(80_000, 0.6)]
+    assert floored(truth, rng.random(100_000) < truth).min() < 0.012  # overlap is really poor
+    assert floored(truth, rng.random(100_000) < truth.clip(0.2)).min() == 0.03  # the learner is wrong
+
+
+def test_resampling_in_other_processes_gives_the_same_intervals():
+    data = confounded_by_a_difference(500)
+    smooth = data | {"Z": data["Z"] + np.random.default_rng(0).normal(size=(500, 2))}
+    backdoor, bow = ca.RNCM("Z -> X -> Y; Z -> Y", random_state=0), ca.RNCM("X -> Y; X <-> Y", random_state=0)
+
+    def intervals():
+        estimates = [backdoor.fit(each).estimate(EFFECT) for each in (data, smooth)]
+        return [each.interval for each in (*estimates, bow.fit(data).bounds(EFFECT))]
+
+    serial = intervals()
+    with parallel_config("loky", n_jobs=2):
+        np.testing.assert_allclose(intervals(), serial, atol=1e-9)
