@@ -93,7 +93,7 @@ def require_spread(codes: Tensor) -> None:
             "invariances allow, then try milder invariances or a lower learning rate."
         )
 
-# %% ../../nbs/representation/03_learned.ipynb #bcf6a0c5
+# %% ../../nbs/representation/03_learned.ipynb #48b114be
 def _merged(rows: Rows) -> tuple[Rows, Tensor | slice]:
     "Short rows with their repeats left out, and the index that puts those back."
     if rows.format.structure == "image" or math.prod(rows.format.shape) > 16:
@@ -122,7 +122,7 @@ class LearnedAbstraction(Saveable, TransformerMixin, BaseEstimator):
 
     Fitted attributes: `format_`, `network_` and `dim_`; for a variable with few values, `values_` and their `codes_`;
     `rank_`, the number of leading coordinates that the children guided; and `relevance_`, the factor by which a later
-    model should multiply each standardised coordinate. It is 0.05 for the unguided ones if any are guided, else 1.
+    model should multiply each standardised coordinate. If any are guided, the rest together get a spread of 0.02.
     """
 
     guided: bool = False
@@ -147,7 +147,6 @@ class LearnedAbstraction(Saveable, TransformerMixin, BaseEstimator):
         self.fit_transform(X, guide=guide)
         return self
 
-    @torch.enable_grad()
     @single_precision()
     def fit_transform(self, X: Any, y: Any = None, guide: Sequence[Any] | None = None) -> NDArray[np.float32]:
         """Learn the abstraction and return the codes of `X`, `(n, dim)`. `y` is ignored.
@@ -177,7 +176,8 @@ class LearnedAbstraction(Saveable, TransformerMixin, BaseEstimator):
         codes = self._encode(rows) if codes is None else codes
         require_spread(codes)
         self.dim_ = codes.shape[1]
-        self.relevance_ = np.where((np.arange(self.dim_) < self.rank_) | (self.rank_ == 0), 1, 0.05)
+        spare = np.arange(self.dim_) >= (self.rank_ or self.dim_)
+        self.relevance_ = np.where(spare, 0.02 / np.sqrt(spare.sum() or 1), 1)
         return codes.numpy()
 
     @single_precision()
