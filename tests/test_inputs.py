@@ -491,9 +491,7 @@ def test_a_diverging_trainer_gives_no_number():
 
 
 @every_estimator
-def test_a_fit_does_not_depend_on_the_callers_gradient_mode(name, request):
-    if name in ("DeepCFL", "DiagramCFL"):
-        request.applymarker(pytest.mark.xfail(raises=RuntimeError, reason="its fit fails inside torch.no_grad()"))
+def test_a_fit_does_not_depend_on_the_callers_gradient_mode(name):
     with torch.no_grad():
         model = fit_to(name, PIXELS)
     assert np.array_equal(codes(name, model, PIXELS), codes(name, on_pixels(name), PIXELS))

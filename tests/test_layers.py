@@ -45,3 +45,16 @@ def test_identification_does_not_load_torch():
 
 def test_every_public_name_loads():
     assert all(getattr(ca, name) is not None for name in ca.__all__)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_no_private_name_is_imported(layer):
+    private = [
+        f"{path.name} imports {alias.name}"
+        for path in (PACKAGE / layer).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+        if alias.name.startswith("_") and not alias.name.endswith("__")
+    ]
+    assert not private

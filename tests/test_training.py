@@ -63,3 +63,19 @@ def test_an_unknown_device_is_named():
 def test_decoders_return_the_exact_shape(structure, shape):
     network = nn.Sequential(default_encoder(shape, structure, 2), default_decoder(shape, structure, 2))
     assert network(torch.zeros(3, *shape)).shape == (3, *shape)
+
+
+def test_draws_make_an_epoch_of_full_batches_whatever_the_gradient_mode():
+    layer, batches = nn.Linear(1, 1), []
+
+    def loss(rows):
+        batches.append(rows)
+        return layer.weight.sum()
+
+    before = layer.weight.item()
+    settings = dict(generator=torch.Generator(), learning_rate=0.1, epochs=2, batch_size=20, draws=3)
+    with torch.no_grad():
+        train(layer, loss, torch.tensor([5, 6, 7]), **settings)
+    assert [len(batch) for batch in batches] == [20] * 6
+    assert set(torch.cat(batches).tolist()) == {5, 6, 7}
+    assert layer.weight.item() == pytest.approx(before - 0.6, abs=1e-4)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BETAS', 'Critic', 'supervised_nodes', 'Game', 'Keeper', 'fit_adversarially']
 
-# %% ../../nbs/ncm/08_adversarial.ipynb #6e71ecf3
+# %% ../../nbs/ncm/08_adversarial.ipynb #e251cc30
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,13 +14,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector, parametrizations
-from tqdm import tqdm
 
 from ..data.encoding import Categorical
-from .functions import Function, glorot_mlp
+from .functions import Function, glorot_mlp, straight_through
 from .model import NCM, Rows
 from .recipes import WGAN
-from ..representation.training import AdamW, History, _someone_watches, seeded
+from ..representation.training import AdamW, History, seeded, train
 
 # %% ../../nbs/ncm/08_adversarial.ipynb #09240176
 BETAS = 0.0, 0.99  # Adam without momentum, which makes the two players overshoot each other
@@ -55,7 +54,7 @@ class Critic:
                 weight.data.clamp_(-clip, clip)
         return gap.detach()
 
-# %% ../../nbs/ncm/08_adversarial.ipynb #a4d18aff
+# %% ../../nbs/ncm/08_adversarial.ipynb #f9c0d31b
 def supervised_nodes(model: NCM, settings: WGAN) -> list[str]:
     "The nodes that Eqs. 20 to 22 update: those with parents and a categorical column."
     return [
@@ -85,7 +84,9 @@ class Game:
         }
         self.wiring = {node: (model.function(node), model.inputs(node), model.confounders(node)) for node in nodes}
         self.critic = Critic(sum(self.widths), settings, generator)
-        self.optimiser = AdamW(model.parameters(), settings.learning_rate, betas=BETAS)
+        self.taught = supervised_nodes(model, settings)
+        weights = [weight for node in self.taught for weight in model.function(node).parameters()]
+        self.teacher = AdamW(weights, settings.supervised_rate)
 
     def noise(self, count: int) -> dict[str, list[Tensor]]:
         "Fresh uniform numbers for each node: those of its cliques, and then its own."
@@ -117,15 +118,16 @@ class Game:
         return torch.stack(losses).sum(0).mean()
 
     def play(self, index: Tensor) -> Tensor:
-        "Update the critic and then the model, on one real and one generated batch. Returns the critic's gap."
+        "Make the supervised update and the critic's. Returns the critic's gap, with the gradient of the model's loss."
+        if self.taught:
+            self.teacher.step(self.supervised_loss(self.taught, index))
         blur = self.blur * torch.randn(len(index), len(self.blur), generator=self.generator, device=self.real.device)
         real, fake = self.real[index] + blur, self.fake(index) + blur
         for _ in range(self.settings.critic_steps):
             gap = self.critic.update(real, fake.detach())
-        self.optimiser.step(-self.critic.network(fake).mean())
-        return gap
+        return straight_through(gap, -self.critic.network(fake).mean())
 
-# %% ../../nbs/ncm/08_adversarial.ipynb #64834cf4
+# %% ../../nbs/ncm/08_adversarial.ipynb #26f06d57
 _OVERFITTED = 0.02  # nats a row
 
 
@@ -156,25 +158,15 @@ class Keeper:
         for weight, value in zip(self.weights, vector.split([each.numel() for each in self.weights]), strict=True):
             weight.copy_(value.view_as(weight))
 
-
-def _batches(rows: Tensor, settings: WGAN, generator: torch.Generator) -> Sequence[Tensor]:
-    "The row numbers of each batch of one epoch."
-    if settings.steps:
-        shape = settings.steps, settings.batch_size
-        return rows[torch.randint(len(rows), shape, generator=generator, device=rows.device)].unbind()
-    order = torch.randperm(len(rows), generator=generator, device=rows.device)
-    return rows[order].tensor_split(math.ceil(len(rows) / settings.batch_size))
-
-# %% ../../nbs/ncm/08_adversarial.ipynb #fddb5b4e
+# %% ../../nbs/ncm/08_adversarial.ipynb #e4bb4112
 def fit_adversarially(
     model: NCM, rows: Rows, settings: WGAN, seed: int = 0, device: torch.device | str = "cpu"
 ) -> History:
     "Fit a `model` that has `functions`, which move to `device`. The history's loss is the critic's gap."
-    generator, taught = torch.Generator(device).manual_seed(seed), supervised_nodes(model, settings)
+    generator = torch.Generator(device).manual_seed(seed)
     with seeded(seed + 1):
         game = Game(model.to(device), rows, settings, generator)
-    teacher = AdamW([w for node in taught for w in model.function(node).parameters()], settings.supervised_rate)
-    watched = [node for node in taught if model.encodings[node].discrete and settings.held_out * len(rows) >= 1]
+    watched = [node for node in game.taught if model.encodings[node].discrete and settings.held_out * len(rows) >= 1]
     order = torch.randperm(len(rows), generator=generator, device=device)
     held_out, training = order.tensor_split([min(int(settings.held_out * len(rows)), 1024) if watched else 0])
     keepers = [
@@ -182,18 +174,27 @@ def fit_adversarially(
         for node in model.diagram.nodes
     ]
 
-    gaps, epochs = [], range(1, settings.epochs + 1)
-    for epoch in tqdm(epochs, desc="Adversarial fit", delay=2, leave=False, disable=not _someone_watches()):
-        seen = []
-        for index in _batches(training, settings, generator):
-            if taught:
-                teacher.step(game.supervised_loss(taught, index))
-            seen.append(game.play(index))
-        gaps.append(torch.stack(seen).mean())
-        for keeper in keepers:
-            keeper.see(epoch - int(settings.epochs * (1 - settings.averaged)))
+    def note_weights(epochs_done: int) -> None:
+        for keeper in keepers if epochs_done else ():
+            keeper.see(epochs_done - int(settings.epochs * (1 - settings.averaged)))
+
+    history = train(
+        model,
+        game.play,
+        training,
+        generator=generator,
+        learning_rate=settings.learning_rate,
+        epochs=settings.epochs,
+        batch_size=settings.batch_size,
+        draws=settings.steps,
+        betas=BETAS,
+        patience=None,
+        on_epoch=note_weights,
+        description="Adversarial fit",
+    )
+    note_weights(settings.epochs)
     if not parameters_to_vector(model.parameters()).isfinite().all():
         raise FloatingPointError("The adversarial fit ended with weights that are not finite. Lower its rates.")
     for keeper in keepers:
         keeper.settle()
-    return History(list(epochs), torch.stack(gaps).tolist(), best_epoch=settings.epochs)
+    return history

@@ -22,7 +22,7 @@ from .model import NCM, Rows, relax
 from .recipes import WGAN, resolve_trainer
 from ..representation.training import seeded
 
-# %% ../../nbs/ncm/05_fitted.ipynb #26cfe191
+# %% ../../nbs/ncm/05_fitted.ipynb #3ed7f3be
 class HighLevel:
     "The encoded `rows` of a `diagram`, and the NCM that is fitted to them."
 
@@ -40,7 +40,6 @@ class HighLevel:
         self.ncm = self._fit(relax(diagram, encodings) if self.trainer == "likelihood" else diagram)
         self.exact = self.ncm if self.ncm.diagram == diagram else None
 
-    @torch.enable_grad()
     def _fit(self, diagram: Diagram) -> NCM:
         if isinstance(self.trainer, WGAN):
             with seeded(self.seed):

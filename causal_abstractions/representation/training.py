@@ -126,7 +126,8 @@ def _someone_watches() -> bool:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     return sys.stderr.isatty() or bool(getattr(getattr(shell, "kernel", None), "_allow_stdin", False))
 
-# %% ../../nbs/representation/01_training.ipynb #b298af43
+# %% ../../nbs/representation/01_training.ipynb #7b048202
+@torch.enable_grad()
 def train(
     module: nn.Module,
     loss: Callable[[Tensor], Tensor],
@@ -136,7 +137,9 @@ def train(
     learning_rate: float,
     epochs: int,
     batch_size: int | None = None,
+    draws: int | None = None,
     weight_decay: float = 0.0,
+    betas: tuple[float, float] = (0.9, 0.999),
     anneal: bool = False,
     validate: Callable[[], float | Tensor] | None = None,
     patience: int | None = 10,
@@ -147,24 +150,30 @@ def train(
     """Minimise `loss(row_numbers)` over the parameters of `module`, which is left in evaluation mode.
 
     `rows` is a count or a tensor of row numbers; batches lie on the generator's device. They are of nearly equal
-    size, at most `batch_size`, and `None` means all rows at once. `anneal` lowers the learning rate to zero along a
-    cosine over the `epochs`. `on_epoch(epoch)` runs before each epoch, counting from zero.
+    size, at most `batch_size`, and `None` means all rows at once. An epoch is one pass over the rows or, with `draws`,
+    that many full batches drawn with replacement. `anneal` lowers the learning rate to zero along a cosine over the
+    `epochs`. `on_epoch(epoch)` runs before each epoch, counting from zero. The caller's gradient mode does not matter.
 
     `validate()` scores the module, lower being better, and the best weights are restored. Training stops after
     `patience` checks in which that score, or else the training loss, has not fallen by `tolerance`; with
     `patience=None` it runs every epoch. A loss or score that is not finite raises `FloatingPointError`.
     """
     rows = (rows if isinstance(rows, Tensor) else torch.arange(rows)).to(generator.device)
-    steps = math.ceil(len(rows) / batch_size) if batch_size else 1
+    size = batch_size or len(rows)
+    steps = draws or math.ceil(len(rows) / size)
     epochs_per_check = math.ceil(10 / steps)
-    optimiser = AdamW(module.parameters(), learning_rate, weight_decay)
+    optimiser = AdamW(module.parameters(), learning_rate, weight_decay, betas)
     history, best, losses = History(), _Best(tolerance), []
     module.train()
     with tqdm(range(epochs), desc=description, delay=2, leave=False, disable=not _someone_watches()) as progress:
         for epoch in progress:
             if on_epoch:
                 on_epoch(epoch)
-            order = rows[torch.randperm(len(rows), generator=generator, device=rows.device)] if steps > 1 else rows
+            order = rows
+            if draws:
+                order = rows[torch.randint(len(rows), (draws * size,), generator=generator, device=rows.device)]
+            elif steps > 1:
+                order = rows[torch.randperm(len(rows), generator=generator, device=rows.device)]
             for step, batch in enumerate(order.tensor_split(steps), start=epoch * steps):
                 if anneal:
                     optimiser.learning_rate = learning_rate * (1 + math.cos(math.pi * step / (epochs * steps))) / 2
