@@ -118,3 +118,16 @@ def test_scaling_commutes_with_exchanging_columns(settings):
     rows = read_rows(np.random.default_rng(0).normal([0, 5, 9], [1, 2, 3], (50, 3)), **settings)
     batch = everything(rows)
     assert torch.equal(rows.format.features(batch.flip(1)), rows.format.features(batch).flip(1))
+
+
+@pytest.mark.parametrize("dtype", [int, float])
+def test_a_masked_value_is_missing_whatever_its_type(dtype):
+    with pytest.raises(ValueError, match="1 values are missing"):
+        read_rows(np.ma.masked_equal(np.array([[3, 7], [-999, 5]], dtype), -999))
+
+
+@pytest.mark.parametrize("dtype", [float, object, "Float64", "category"])
+def test_an_infinite_value_is_found_among_columns_of_other_types(dtype):
+    table = pd.DataFrame({"count": [1, 2], "size": pd.Series([1.0, np.inf], dtype=dtype), "word": ["a", "b"]})
+    with pytest.raises(ValueError, match="'size' has 1 missing or infinite"):
+        read_rows(table)

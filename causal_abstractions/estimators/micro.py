@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MicroFormat', 'negative_log_likelihood', 'Micro', 'read_micro', 'require_paired']
 
-# %% ../../nbs/estimators/31_micro.ipynb #6f2d0b3e
+# %% ../../nbs/estimators/31_micro.ipynb #58ac3326
 from collections.abc import Iterator, Mapping, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -19,15 +19,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..data.arrays import ArrayFormat, ImageFormat, Rows, read_rows
+from ..data.containers import unwrap
 
-# %% ../../nbs/estimators/31_micro.ipynb #ebb8b338
-def _unwrap(values: Any) -> Any:
-    "Tensors and masked arrays as plain arrays, with NaN for what is masked."
-    if isinstance(values, Tensor) and values.is_floating_point():
-        return values.detach().cpu().float().numpy()
-    return np.ma.filled(values.astype(np.float32), np.nan) if np.ma.is_masked(values) else values
-
-
+# %% ../../nbs/estimators/31_micro.ipynb #4951b242
 def _absent_cells(values: Any) -> NDArray[np.bool_] | None:
     if not isinstance(values, pd.DataFrame) and not (isinstance(values, np.ndarray) and values.dtype.kind == "f"):
         return None
@@ -63,7 +57,7 @@ def _about(name: str) -> Iterator[None]:
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from error
 
-# %% ../../nbs/estimators/31_micro.ipynb #18a0d9e4
+# %% ../../nbs/estimators/31_micro.ipynb #297ed778
 @dataclass(frozen=True)
 class MicroFormat:
     "How a micro variable was read at fit time. `centre` and `varies` have the shape of one prepared row."
@@ -80,19 +74,19 @@ class MicroFormat:
     def read(self, values: Any) -> "Micro":
         "New rows of the same variable."
         with _about(self.name):
-            rows = self.stored.read(_filled(_unwrap(values), self.absent, self.fill))
+            rows = self.stored.read(_filled(unwrap(values), self.absent, self.fill))
         return Micro(rows, self)
 
     def prepare(self, batch: Tensor) -> Tensor:
         "Stored rows as the networks see them. Absent and constant cells are zero."
         if self.likelihood == "bernoulli":
             return batch * self.varies
-        return (_numbers(self.stored, batch) - self.centre) / self.scale * self.varies
+        return (self.stored.features(batch) - self.centre) / self.scale * self.varies
 
     def restore(self, outputs: Tensor) -> Any:
         "The mean of a decoder's `outputs`, in the layout and the units of the data."
         if self.likelihood == "bernoulli":
-            means = _numbers(self.stored, torch.where(self.varies, outputs.sigmoid(), self.centre))
+            means = self.stored.features(torch.where(self.varies, outputs.sigmoid(), self.centre))
         else:
             means = self.centre + outputs * self.scale * self.varies
         values = self.stored.restore(means)
@@ -110,13 +104,9 @@ def negative_log_likelihood(outputs: Tensor, batch: Tensor, likelihood: str, var
         by_cell = ((outputs - batch).square().mean(0) + 0.01).log() / 2
     return (by_cell * varies).sum()
 
-# %% ../../nbs/estimators/31_micro.ipynb #e7448f3a
+# %% ../../nbs/estimators/31_micro.ipynb #a4793e7f
 _MAX_SIDE = 64
 _CACHED_VALUES = 2**27
-
-
-def _numbers(stored: ImageFormat | ArrayFormat, batch: Tensor) -> Tensor:
-    return stored.features(batch) if isinstance(stored, ArrayFormat) else batch
 
 
 @dataclass(frozen=True)
@@ -160,7 +150,7 @@ def _suitable_likelihood(rows: Rows) -> str:
 
 def _describe(name: str, rows: Rows, absent: NDArray[np.bool_] | None, fill: float, likelihood: str) -> MicroFormat:
     def batches() -> Iterator[Tensor]:
-        return (batch if likelihood == "bernoulli" else _numbers(rows.format, batch) for batch in rows.batches())
+        return (batch if likelihood == "bernoulli" else rows.format.features(batch) for batch in rows.batches())
 
     first = next(batches())[0]
     moments = torch.zeros(2, *first.shape, dtype=torch.float64)
@@ -192,7 +182,7 @@ def read_micro(name: str, values: Any, layout: str | None = None, likelihood: st
                 "There are no rows. Macro variables are learned from pairs: fit the model to both variables first, "
                 "and give an RNCM its .abstraction('X')."
             )
-        values = _unwrap(values)
+        values = unwrap(values)
         absent = _absent_cells(values)
         fill = float(np.nanmin(values)) if absent is not None and isinstance(values, np.ndarray) else 0.0
         is_grid = isinstance(values, np.ndarray) and values.ndim == 3 and min(values.shape[1:]) > 4
