@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ImageFormat', 'ArrayFormat', 'Rows', 'read_rows']
 
-# %% ../../nbs/data/04_arrays.ipynb #0b76929d
+# %% ../../nbs/data/04_arrays.ipynb #c3a84f16
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -28,6 +28,7 @@ from causal_abstractions.data.containers import (
     value_range,
 )
 from .encoding import MAX_LEVELS
+from ..invariances.base import constant
 
 # %% ../../nbs/data/04_arrays.ipynb #4b16064d
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ def _read_images(source: Any, layout: str, max_side: int | None) -> "Rows":
     shape = (original[0], *(max(1, round(side * shrink)) for side in original[1:]))
     return Rows(source, ImageFormat(shape, original, layout, source[0].dtype.name, black, white))
 
-# %% ../../nbs/data/04_arrays.ipynb #f11c45f4
+# %% ../../nbs/data/04_arrays.ipynb #99ae70ab
 @dataclass(frozen=True)
 class ArrayFormat:
     "How vectors, sets or sequences were read at fit time. `text`, `centre` and `spread` run along the last axis."
@@ -148,12 +149,17 @@ class ArrayFormat:
 
     def features(self, batch: Tensor) -> Tensor:
         "A batch as input for a network: standardised numbers first, then an indicator for each level of text."
-        numbers = (batch - batch.new_tensor(self.centre)) / batch.new_tensor(self.spread)
+        centre, spread = (constant(tuple(each), batch.device, batch.dtype) for each in (self.centre, self.spread))
+        numbers = (batch - centre) / spread
         if not self.levels:
             return numbers
-        text = np.array(self.text)
+        # Positions, since selecting by a mask makes an accelerator report how many there are.
+        text, other = (
+            constant(tuple(i for i, is_text in enumerate(self.text) if is_text == wanted), batch.device, torch.long)
+            for wanted in (True, False)
+        )
         indicators = batch[..., text, None].round() == torch.arange(len(self.levels), device=batch.device)
-        return torch.cat([numbers[..., ~text], indicators.flatten(-2)], dim=-1)
+        return torch.cat([numbers[..., other], indicators.flatten(-2)], dim=-1)
 
     def restore(self, features: Tensor) -> Any:
         "The inverse of `features`, as the kind of table or array seen at fit time. Text takes its highest score."
