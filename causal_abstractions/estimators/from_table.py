@@ -21,7 +21,7 @@ from ..graph.identify import Estimand
 from ..graph.plug_in import describe
 from ..ncm.model import Rows
 
-# %% ../../nbs/estimators/07_from_table.ipynb #653b4542
+# %% ../../nbs/estimators/07_from_table.ipynb #bc2cfde3
 def reads_a_table(question: Question, estimand: Estimand) -> bool:
     "Whether every continuous variable of the formula is an outcome only."
     conditions = {name for _, given in estimand.conditionals for name in given}
@@ -34,7 +34,7 @@ def count_rows(
 ) -> list[tuple[dict[str, Any], pd.DataFrame, Values]]:
     "For each regime: its setting, the distinct labels of `names`, and how many rows have them."
     values = [question.values(rows, name) for name in names]
-    group, member = group_rows(np.column_stack([*values, rows.regime]))
+    group, member = group_rows(*values, rows.regime)
     table = {}
     for name, value in zip(names, values, strict=True):
         codes, first = group_rows(value[member])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RNCM']
 
-# %% ../../nbs/estimators/12_rncm.ipynb #4788c5ef
+# %% ../../nbs/estimators/12_rncm.ipynb #8e8be01f
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -24,6 +24,7 @@ from .evidence import examine
 from .question import translate
 from .ranges import as_table_problem, bound, left_out
 from .result import Estimate
+from .review import prepare_review
 from .sampling import draw_samples
 from ..graph.diagram import Diagram
 from ..graph.names import as_names, listing, require_names
@@ -34,7 +35,7 @@ from ..ncm.neural_id import NeuralVerdict, neural_identify
 from ..ncm.recipes import WGAN, resolve_trainer
 from ..representation.training import resolve_device, resolve_seed
 
-# %% ../../nbs/estimators/12_rncm.ipynb #e1859a66
+# %% ../../nbs/estimators/12_rncm.ipynb #689eade7
 class RNCM(Saveable, BaseEstimator):
     """A causal model of data whose nodes may be images, sets or long vectors.
 
@@ -117,6 +118,7 @@ class RNCM(Saveable, BaseEstimator):
 
         fitted = HighLevel(diagram, tau.encodings, rows, trainer, seed, device)
         self.evidence_ = examine(raw, tau, fitted)
+        prepare_review(self.evidence_, tau, fitted)
         self.diagram_, self.abstraction_, self.high_level_ = diagram, tau, fitted
         return self
 

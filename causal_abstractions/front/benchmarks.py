@@ -19,7 +19,7 @@ from . import cases, peers
 from .settings import Settings, load_settings
 from .trials import Trial, run_trials
 
-# %% ../../nbs/front/25_benchmarks.ipynb #a473936c
+# %% ../../nbs/front/25_benchmarks.ipynb #baa2974b
 class Feature(NamedTuple):
     "What a case times, what its size counts, what its error is, and the same case for each peer."
 
@@ -38,6 +38,8 @@ FEATURES = {
         "RNCM on votes", "rows", "mean distance, 5 samples", {"pgmpy": peers.pgmpy_voting, "DoWhy": peers.dowhy_voting}
     ),
     cases.large_table: Feature("RNCM on a table", "rows", _DISTANCE),
+    cases.abstracted_table: Feature("RNCM on a table, Contrastive", "rows", _DISTANCE),
+    cases.adjusting: Feature("RNCM on mixed covariates", "rows", _DISTANCE),
     cases.chain: Feature("RNCM on a confounded chain", "nodes", _DISTANCE),
     cases.contrastive: Feature("Contrastive, 28x28", "images", _PER_IMAGE),
     cases.image_files: Feature("Contrastive, 224x224", "files", _PER_IMAGE),

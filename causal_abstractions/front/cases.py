@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['Measured', 'Edges', 'BACK_DOOR', 'QUERY', 'typical', 'measured', 'cold_start', 'importing', 'front_doors',
-           'identifying', 'on_a_table', 'back_door', 'evaluating', 'five_elections', 'voting', 'large_table', 'chain',
-           'bounding', 'neural_identifying', 'exact_orbits', 'sampling', 'auditing', 'saving', 'contrastive',
-           'image_files', 'autoencoder', 'pretrained', 'deep_cfl', 'cfl']
+           'identifying', 'on_a_table', 'back_door', 'evaluating', 'five_elections', 'voting', 'large_table',
+           'abstracted_table', 'adjusting', 'chain', 'bounding', 'neural_identifying', 'exact_orbits', 'sampling',
+           'auditing', 'saving', 'contrastive', 'image_files', 'autoencoder', 'pretrained', 'deep_cfl', 'cfl']
 
 # %% ../../nbs/front/23_cases.ipynb #cae7f545
 import resource
@@ -67,7 +67,7 @@ def measured(seconds: float, error: float, **more: Any) -> Measured:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return {"seconds": round(seconds, 5), "peak_mb": round(peak / 1e6), "error": round(float(error), 5), **more}
 
-# %% ../../nbs/front/23_cases.ipynb #4294408d
+# %% ../../nbs/front/23_cases.ipynb #32f8e956
 def cold_start(code: str) -> Measured:
     "The time of a new interpreter that runs `code`. The error is 1 if that loads torch."
     script = f"{code}; import sys, time; print(time.process_time(), int('torch' in sys.modules))"
@@ -137,12 +137,29 @@ def voting(seed: int, device: str, size: int) -> Measured:
     return five_elections(size, seed, solve)
 
 
-def large_table(seed: int, device: str, size: int) -> Measured:
+def large_table(seed: int, device: str, size: int, abstraction: Any = None) -> Measured:
     problem = votes(size, random_state=seed)
-    model, seconds = typical(lambda: our_model(problem, None, seed, device), device)
+    model, seconds = typical(lambda: our_model(problem, abstraction, seed, device), device)
     estimate, asking = timed(lambda: model.estimate(problem.query or ""), device)
     data_mb = round(sum(column.nbytes for column in problem.data.values()) / 1e6)
     return measured(seconds, error_of(estimate, problem.truth)["error"], query_seconds=asking, data_mb=data_mb)
+
+
+def abstracted_table(seed: int, device: str, size: int) -> Measured:
+    return large_table(seed, device, size, OUR_METHODS["default"])
+
+
+def adjusting(seed: int, device: str, size: int) -> Measured:
+    "Six covariates of mixed kinds confound a skewed outcome. The effect is 1, and the query asks for an interval."
+    rng = np.random.default_rng(seed)
+    z = pd.DataFrame(rng.normal(size=(size, 3)), columns=list("abc"))
+    z = z.assign(d=rng.lognormal(size=size), e=rng.poisson(3, size), f=rng.choice(list("nsew"), size))
+    risk = np.tanh(z.a + 0.5 * np.log(z.d) + (z.f == "s"))
+    treated = rng.random(size) < 0.5 + 0.3 * risk
+    data = z.assign(X=treated, Y=treated + np.exp(risk + 0.2 * z.b) * rng.lognormal(0, 0.5, size))
+    model, seconds = timed(lambda: RNCM(BACK_DOOR, {"Z": list(z)}, device=device, random_state=seed).fit(data), device)
+    estimate, asking = timed(lambda: model.estimate("E[Y | do(X=1)] - E[Y | do(X=0)]"), device)
+    return measured(seconds, error_of(estimate, 1)["error"], query_seconds=asking)
 
 
 def chain(seed: int, device: str, size: int) -> Measured:
@@ -212,7 +229,7 @@ def saving(seed: int, device: str, size: int) -> Measured:
     before, after = (each.estimate(problem.query or "", level=None).value for each in (model, loaded))
     return measured(seconds, abs(before - after))
 
-# %% ../../nbs/front/23_cases.ipynb #37d041e6
+# %% ../../nbs/front/23_cases.ipynb #ed09b057
 def _noisy_digits(count: int, side: int, part: int, rng: np.random.Generator, folder: str | None) -> tuple[Any, Any]:
     "An array of images, or the paths of JPEG files in `folder`; and which of them are above four."
     source = split_images(load_digits())[part]
@@ -240,7 +257,7 @@ def _on_images(
     data = {"I": images, "X": treated * 1, "Y": (rng.random(size) < 0.15 + 0.2 * treated + 0.5 * high) * 1}
     model = RNCM("I -> X -> Y; I -> Y", abstractions={"I": abstraction}, device=device, random_state=seed)
     seconds = timed(lambda: model.fit(data), device)[1]
-    estimate, asking = typical(lambda: model.estimate("P(Y=1 | do(X=1), I)", {"I": new}, level=None), device)
+    estimate, asking = timed(lambda: model.estimate("P(Y=1 | do(X=1), I)", {"I": new}, level=None), device)
     more = {"query_seconds": asking, "data_mb": 0 if folder else round((images.nbytes + new.nbytes) / 1e6)}
     return measured(seconds, error_of(estimate, 0.35 + 0.5 * new_high)["error"], **more)
 

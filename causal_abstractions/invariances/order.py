@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Permute', 'Shift', 'Window']
 
-# %% ../../nbs/invariances/02_order.ipynb #1a462d6f
+# %% ../../nbs/invariances/02_order.ipynb #a3468d31
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,6 +22,7 @@ from causal_abstractions.invariances.base import (
     Levels,
     Rearrangement,
     Shape,
+    constant,
     integers,
     require_within,
     uniform,
@@ -41,7 +42,7 @@ def _check_sequence(invariance: Invariance, shape: Shape, structure: str | None)
             "To move images, write Translate()."
         )
 
-# %% ../../nbs/invariances/02_order.ipynb #186172c1
+# %% ../../nbs/invariances/02_order.ipynb #88f3fbcb
 @dataclass(frozen=True)
 class Permute(Rearrangement):
     """The order of the entries does not matter.
@@ -91,7 +92,7 @@ class Permute(Rearrangement):
         axis, positions = self.positions(tuple(batch.shape[1:]))
         sources = uniform(0, 1, batch, generator, len(positions)).argsort(1)
         if self.among is not None:
-            among, shuffled = torch.tensor(positions).to(batch.device), sources
+            among, shuffled = constant(tuple(positions), batch.device, torch.long), sources
             sources = torch.arange(batch.shape[axis + 1], device=batch.device).repeat(len(batch), 1)
             sources[:, among] = among[shuffled]
         return _take(batch, sources, axis + 1)
