@@ -21,6 +21,7 @@ from causal_abstractions.estimators.loss import conditioning_set
 from causal_abstractions.estimators.sketch import Sketch
 from causal_abstractions.finite import examples
 from causal_abstractions.finite.random import random_diagram
+from causal_abstractions.ncm.fitted import HighLevel
 
 EFFECT = "E[Y | do(X=1)] - E[Y | do(X=0)]"
 SORTED = ca.Canonical([ca.Permute()])
@@ -294,3 +295,72 @@ def test_a_quiet_column_of_a_long_vector_is_found():
     result = fit("V -> X -> Y; V -> Y", data, V=PCA(2)).estimate(EFFECT)
     assert lossy(result)
     assert 0 < result.low < 1 < 1.8 < result.value
+
+
+def hidden_in_long_rows(columns):
+    rng = np.random.default_rng(1)
+    vectors = rng.normal(size=(1500, 600))
+    hidden = vectors[:, 70 : 70 + columns].sum(1) / np.sqrt(columns)
+    x = rng.random(1500) < 0.5 + 0.35 * np.tanh(hidden)
+    return fit("V -> X -> Y; V -> Y", {"V": vectors, "X": x, "Y": x + 1.5 * hidden + rng.normal(size=1500)}, V=PCA(2))
+
+
+def test_one_column_among_more_than_a_sketch_holds_is_put_back(tmp_path):
+    model = hidden_in_long_rows(1)
+    sketch = model.evidence_.records["V"].sketch
+    assert sketch.axes[:, sketch.singled].argmax(0).tolist() == [70]
+    result = model.estimate(EFFECT)
+    assert lossy(result)
+    assert 0.4 < result.low < 1 < 1.8 < result.value
+    model.save(tmp_path / "model")
+    assert repr(ca.load(tmp_path / "model").estimate(EFFECT)) == repr(result)
+
+
+def test_a_loss_that_cannot_be_put_back_widens_the_range_further():
+    result = hidden_in_long_rows(300).estimate(EFFECT)
+    assert any(caveat.startswith("Incomplete repair") for caveat in result.caveats)
+    assert result.low < 1 < 1.8 < result.value
+
+
+def test_no_column_is_singled_out_by_chance():
+    rng = np.random.default_rng(0)
+    rows = read_rows(np.hstack([rng.normal(size=(400, 300)), rng.random((400, 300)) < 0.01]))
+    sketch = Sketch(rows)
+    for _ in range(30):
+        outcomes = np.column_stack([rng.normal(size=400), rng.random(400) < 0.3])
+        sketch.single_out(rows, outcomes - outcomes.mean(0))
+    assert not sketch.singled.any()
+
+
+def test_a_poor_code_of_a_mediator_is_widened_to_the_truth(digits):
+    rng, high = np.random.default_rng(0), digits.hidden["I"]
+    x = rng.random(len(high)) < 0.1 + 0.8 * high
+    y = rng.random(len(high)) < 0.1 + 0.5 * high + 0.3 * (rng.random(len(high)) < 0.2 + 0.6 * x)
+    result = fit("X -> I -> Y; X <-> Y", {"I": digits.data["I"], "X": x, "Y": y}, I=PCA(2)).estimate(EFFECT)
+    assert result.value < 0.2 < 0.5 * 0.8 < result.high < 0.9
+
+
+def test_values_alone_name_a_loss_without_a_second_model(digits, monkeypatch):
+    model = fit(digits.diagram, digits.data, I=PCA(1))
+    monkeypatch.setattr(HighLevel, "_fit", lambda *_: pytest.fail("A second model was fitted."))
+    images = digits.data["I"][:20].copy()
+    images[3] = 0
+    result = model.estimate("P(Y=1 | do(X=1), I)", at={"I": images}, level=None)
+    assert lossy(result)
+    assert np.flatnonzero(result.unfamiliar).tolist() == [3]
+
+
+@pytest.mark.parametrize("declared", [None, ca.Rotate(quarter_turns=True)])
+def test_a_faint_turned_image_is_marked_unless_turns_are_declared(digits, declared):
+    contrast = np.random.default_rng(0).uniform(0.1, 1, (len(digits.data["I"]), 1, 1)) ** 2
+    train, new = np.split((128 + contrast * (digits.data["I"] - 128.0)).astype(np.uint8), [1200])
+    sketch = Sketch(read_rows(train), declared)
+    assert sketch.unfamiliar(new).mean() < 0.01
+    marked = sketch.unfamiliar(np.rot90(new, axes=(1, 2))).mean()
+    assert marked < 0.01 if declared else marked > 0.7
+
+
+@pytest.mark.parametrize("levels", [[0], [0, 255], range(256)])
+def test_images_without_any_pattern_are_familiar_to_their_own_sketch(levels):
+    images = np.resize(np.array(levels, np.uint8), 300)[:, None, None] * np.ones((8, 8), np.uint8)
+    assert not Sketch(read_rows(images)).unfamiliar(images).any()

@@ -5,19 +5,20 @@
 # %% auto #0
 __all__ = ['MAX_ROWS', 'MAX_GIVEN', 'Measured', 'Dependence', 'dependence']
 
-# %% ../../nbs/estimators/14_dependence.ipynb #50bd6e67
+# %% ../../nbs/estimators/14_dependence.ipynb #6cec5af9
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special, stats
-from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import euclidean_distances
 
 from ..data.encoding import Categorical, Encoding, Values, group_rows
 
-# %% ../../nbs/estimators/14_dependence.ipynb #5f87a0be
+# %% ../../nbs/estimators/14_dependence.ipynb #3a86b47e
 @dataclass
 class Measured:
     "Some variables in `n` rows: the level numbers of their categorical columns, and their numeric columns."
@@ -54,6 +55,12 @@ class Measured:
         scores = _normal_scores(self.numbers)
         return np.hstack([*(_indicators(each[:, None], 8) for each in self.levels.T), scores, abs(scores)])[:, :16]
 
+    def unexplained(self, columns: Values) -> Values:
+        "What a linear fit on these variables leaves of `columns`."
+        features = self.features()
+        basis = _directions(features - features.mean(0))
+        return columns - columns.mean(0) - basis @ (basis.T @ columns / len(columns))
+
 
 def _normal_scores(numbers: Values) -> Values:
     return special.ndtri(stats.rankdata(numbers, axis=0) / (len(numbers) + 1))
@@ -79,10 +86,17 @@ def _products(first: Values, second: Values) -> Values:
 
 def _bumps(points: Values, count: int) -> Values:
     "Gaussian bumps around the first `count` of the `points`, as wide as the typical distance between two."
-    distances = cdist(points, points[:count], "sqeuclidean")
-    return np.exp(-2 * distances / distances.mean().clip(1e-30))
+    distances = euclidean_distances(points, points[:count], squared=True)
+    distances *= -2 / distances.mean().clip(1e-30)
+    return np.exp(distances, out=distances)
 
-# %% ../../nbs/estimators/14_dependence.ipynb #8efc8cbe
+
+def _squares(columns: Values) -> Values:
+    "The product of each pair of `columns`, once."
+    first, second = np.triu_indices(columns.shape[1])
+    return columns[:, first] * columns[:, second]
+
+# %% ../../nbs/estimators/14_dependence.ipynb #2c12d0fd
 class _Conditioning:
     "Removes what `given` predicts: the means of its strata, or a least-squares fit on a flexible basis."
 
@@ -95,12 +109,13 @@ class _Conditioning:
         self.leverage = 1 / self.sizes[self.group]
         if given.numbers.size:
             room = min(160, rows // 16)
-            squares = _products(*[self.leading[:, : int(np.sqrt(2 * room))]] * 2)
+            squares = _squares(self.leading[:, : int(np.sqrt(2 * room))])
             ranked = Measured(given.levels, _normal_scores(given.numbers)).features()
-            curves = [ranked[:, : room // 2] ** power for power in (1, 2, 3)]
+            curves = accumulate([ranked[:, : room // 2]] * 3, np.multiply)
             basis = np.hstack([features, *curves, _indicators(given.levels, room), squares, _bumps(ranked, room)])
-            self.basis = _directions(basis - basis.mean(0), rows // 2)
-            self.leverage = (1 + np.square(self.basis).sum(1)) / rows
+            basis -= basis.mean(0)
+            self.basis = _directions(basis, rows // 2)
+            self.leverage = (1 + np.einsum("ij,ij->i", self.basis, self.basis)) / rows
 
     def residuals(self, columns: Values) -> Values:
         if self.basis is not None:
@@ -122,7 +137,7 @@ def _families(cause: Measured, conditioning: _Conditioning) -> Iterator[Values]:
     first = conditioning.left_of(features[:, :8])
     yield conditioning.left_of(_products(first, conditioning.leading[:, : 64 // max(1, first.shape[1])]))
     first = features[:, :8] - features[:, :8].mean(0)
-    yield conditioning.left_of(_products(first, first) if cause.numbers.size else _indicators(cause.levels, 64))
+    yield conditioning.left_of(_squares(first) if cause.numbers.size else _indicators(cause.levels, 64))
 
 # %% ../../nbs/estimators/14_dependence.ipynb #80658b2e
 MAX_ROWS, MAX_GIVEN = 50_000, 128

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Record', 'Evidence', 'measure_drift', 'examine']
 
-# %% ../../nbs/estimators/15_evidence.ipynb #4a14548b
+# %% ../../nbs/estimators/15_evidence.ipynb #c51e79bb
 import math
 from collections.abc import Mapping
 from contextlib import suppress
@@ -17,11 +17,11 @@ import torch
 from sklearn.frozen import FrozenEstimator
 
 from ..data.arrays import Rows, read_rows
-from ..data.encoding import Encoding, Values
+from ..data.encoding import Encoding, Values, group_rows
 from ..data.table import as_frame
-from .abstraction import Abstraction
-from .dependence import MAX_GIVEN
-from .sketch import Sketch, some_rows
+from .abstraction import Abstraction, context_of
+from .dependence import MAX_GIVEN, Measured
+from .sketch import LEADING, Sketch, some_rows
 from ..invariances.base import Invariance
 from ..ncm.fitted import HighLevel
 from ..representation.canonical import Canonical, on_labels
@@ -53,8 +53,12 @@ class Evidence:
 
     records: dict[str, Record]
 
-# %% ../../nbs/estimators/15_evidence.ipynb #535cfea4
+# %% ../../nbs/estimators/15_evidence.ipynb #72d32482
 _KEPT_COLUMNS = 32
+
+
+def _take(raw: Any, rows: Any) -> Any:
+    return raw.iloc[rows] if hasattr(raw, "iloc") else np.asarray(raw)[rows]
 
 
 def _read(raw: Any, transformer: Any) -> Rows:
@@ -77,7 +81,20 @@ def measure_drift(transformer: Any, rows: Rows, invariance: Invariance, seed: in
     )
 
 
-def _record(node: str, raw: Any, transformer: Any, seed: int) -> Record:
+def _residuals(node: str, fitted: HighLevel) -> Values:
+    "What the code of `node` and the other high-level values leave unexplained of its children."
+
+    def high(name: str) -> Measured:
+        return Measured.of(fitted.encodings[name], fitted.rows.values[name])
+
+    residuals = []
+    for child in fitted.diagram.children(node):
+        known = sum(map(high, context_of(fitted.diagram, child)), Measured.categorical(fitted.rows.regime))
+        residuals.append(known.unexplained(high(child).statistics()))
+    return np.hstack(residuals)
+
+
+def _record(node: str, raw: Any, transformer: Any, fitted: HighLevel) -> Record:
     guided = bool(getattr(transformer, "guided", False)) and not isinstance(transformer, FrozenEstimator)
     transformer = transformer.estimator if isinstance(transformer, FrozenEstimator) else transformer
     exact = isinstance(transformer, Canonical) or getattr(transformer, "values_", None) is not None
@@ -94,20 +111,28 @@ def _record(node: str, raw: Any, transformer: Any, seed: int) -> Record:
     listed = record.encoding is not None and record.encoding.discrete
     if listed and not learned:
         return record
-    try:
-        rows = _read(raw, transformer)
+    try:  # a table of categories needs no sketch, and its drift needs few rows
+        rows = _read(_take(raw, slice(None, None, len(raw) // 2**16 + 1)) if listed else raw, transformer)
     except (ValueError, TypeError):  # only the user's own transformer can read these values
         return record
     if not listed:
-        record.sketch = Sketch(rows, invariance, seed)
+        record.sketch = sketch = Sketch(rows, invariance, fitted.seed)
+        truncated = rows.format.structure != "image" and len(sketch.centre) > sketch.axes.shape[1] >= LEADING
+        if truncated and fitted.diagram.children(node):
+            sketch.single_out(rows, _residuals(node, fitted))
     if learned and invariance is not None:
-        record.drift = measure_drift(transformer, rows, invariance, seed)
+        record.drift = measure_drift(transformer, rows, invariance, fitted.seed)
         if invariance.finite and rows.format.structure != "image" and math.prod(rows.format.shape) <= MAX_GIVEN:
             with suppress(ValueError):  # too large a group
-                record.blocks = Canonical(transformer.invariances, transformer.layout).fit_transform(raw)
+                canonical = Canonical(transformer.invariances, transformer.layout)
+                if listed and record.values is not None:  # each distinct row once
+                    group, member = group_rows(record.values)
+                    record.blocks = canonical.fit_transform(_take(raw, member))[group]
+                else:
+                    record.blocks = canonical.fit_transform(raw)
     return record
 
 
 def examine(raw: Mapping[str, Any], tau: Abstraction, fitted: HighLevel) -> Evidence:
     "The evidence about each abstraction in `tau`, from the `raw` values that it was fitted to."
-    return Evidence({node: _record(node, raw[node], each.transformer, fitted.seed) for node, each in tau.nodes.items()})
+    return Evidence({node: _record(node, raw[node], each.transformer, fitted) for node, each in tau.nodes.items()})

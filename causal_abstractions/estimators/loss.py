@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ALPHA', 'separating_set', 'conditioning_set', 'Observations', 'Finding', 'find_losses']
 
-# %% ../../nbs/estimators/16_loss.ipynb #70dcff3d
+# %% ../../nbs/estimators/16_loss.ipynb #6309a441
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ import pandas as pd
 
 from ..data.encoding import Encoding
 from .abstraction import context_of
-from .dependence import MAX_GIVEN, Dependence, Measured, dependence
+from .dependence import MAX_GIVEN, MAX_ROWS, Dependence, Measured, dependence
 from .evidence import Evidence
 from .sketch import LEADING
 from ..graph.diagram import Diagram
@@ -34,7 +34,7 @@ def conditioning_set(diagram: Diagram, node: str, child: str) -> tuple[str, ...]
     "A set W for which an invariance of `node` implies `child` ⊥ `node` | its block, W. `None` if there is none."
     return separating_set(diagram.cut(outgoing=node), node, child)
 
-# %% ../../nbs/estimators/16_loss.ipynb #b3f4b900
+# %% ../../nbs/estimators/16_loss.ipynb #f596ffbe
 class Observations:
     "The rows of a fitted model at both levels."
 
@@ -45,11 +45,13 @@ class Observations:
         return Measured.of(self.fitted.encodings[node], self.fitted.rows.values[node])
 
     def raw(self, node: str) -> Measured | None:
-        "What was kept of the raw values of an abstracted node."
+        "What was kept of the raw values of an abstracted node. Columns that a sketch singled out come first."
         record = self.records[node]
         if record.encoding is not None and record.values is not None:
             return Measured.of(record.encoding, record.values)
-        return Measured.numeric(record.sketch.points) if record.sketch else None
+        if record.sketch is None:
+            return None
+        return Measured.numeric(record.sketch.points[:, np.argsort(~record.sketch.singled, kind="stable")])
 
     def low(self, nodes: Iterable[str]) -> Measured:
         "The low-level values of `nodes`, or their codes and the start of their sketches, and the regime of each row."
@@ -69,7 +71,7 @@ class Observations:
         encoding = Encoding.fit_code(node, frame := pd.DataFrame(blocks))
         return Measured.of(encoding, encoding.encode(frame))
 
-# %% ../../nbs/estimators/16_loss.ipynb #df929268
+# %% ../../nbs/estimators/16_loss.ipynb #b92d2694
 ALPHA = 0.005
 
 
@@ -100,7 +102,9 @@ def find_losses(data: Observations, node: str, summary: Measured) -> list[Findin
             findings.append(Finding(child, obstacle="images from one block hardly ever occur together"))
         else:
             rows = np.flatnonzero(data.fitted.rows.natural(child))
-            result = dependence(data.high(child)[rows], raw[rows], (known := summary + data.low(given))[rows])
+            if len(rows) > MAX_ROWS:
+                rows = np.random.default_rng(0).choice(rows, MAX_ROWS, replace=False)
+            result = dependence(data.high(child)[rows], raw[rows], known := summary[rows] + data.low(given)[rows])
             result = result and result._replace(p_value=min(1.0, len(children) * result.p_value))
             wide = known.numbers.shape[1] > min(MAX_GIVEN, len(rows) / 10)
             obstacle = "there are too many columns to condition on" if wide else "too few rows share a code and differ"

@@ -5,15 +5,17 @@
 # %% auto #0
 __all__ = ['LEADING', 'Points', 'some_rows', 'Sketch']
 
-# %% ../../nbs/estimators/13_sketch.ipynb #01273b1e
+# %% ../../nbs/estimators/13_sketch.ipynb #b74cd488
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy import special
 from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
@@ -22,7 +24,7 @@ from torch import Tensor
 from ..data.arrays import ArrayFormat, ImageFormat, Rows
 from ..invariances.base import Invariance
 
-# %% ../../nbs/estimators/13_sketch.ipynb #770d1e3a
+# %% ../../nbs/estimators/13_sketch.ipynb #f4706739
 LEADING, _SIDE, _SAMPLE = 32, 32, 2048
 Points = NDArray[np.float32]
 
@@ -53,7 +55,16 @@ def _spacing(points: Points) -> float:
         return 0.0
     return float(np.quantile(NearestNeighbors(n_neighbors=1).fit(distinct).kneighbors()[0], 0.995))
 
-# %% ../../nbs/estimators/13_sketch.ipynb #c656c378
+
+def _far(points: Points, landmarks: Points, reach: float) -> NDArray[np.bool_]:
+    "Which `points` have no landmark within `reach`. The first few landmarks settle most of them."
+    far = np.ones(len(points), bool)
+    for some in landmarks[:256], landmarks[256:]:
+        if far.any() and len(some):
+            far[far] = pairwise_distances_argmin_min(points[far], some)[1] > reach
+    return far
+
+# %% ../../nbs/estimators/13_sketch.ipynb #2da6bb00
 class Sketch:
     """The `points` of some `rows`: their scores on the principal `axes`, of which images get 64 and other rows 256.
 
@@ -96,6 +107,48 @@ class Sketch:
             )
         return np.concatenate(points), np.concatenate(gauges)
 
+    def single_out(self, rows: Rows, residuals: NDArray[np.float64]) -> None:
+        "Add an axis for each column of the training `rows` that clearly predicts one of the `(n, k)` `residuals`."
+        scores, variances, start = 0.0, 1e-12, 0
+        for batch in rows.batches():
+            features, part = _features(self.format, batch) - self.centre, residuals[start : start + len(batch)]
+            # Neither estimate of the variance is safe alone, when a column or an outcome is rare.
+            squares = np.stack([np.square(part), np.broadcast_to(residuals.var(0), part.shape)])
+            scores, variances = scores + features.T @ part, variances + np.square(features).T @ squares
+            start += len(batch)
+        strength = (np.abs(scores) / np.sqrt(np.max(variances, axis=0))).max(1)
+        best = np.argsort(-strength)[:LEADING]
+        if len(best := best[strength[best] > -special.ndtri(0.001 / 2 / np.size(scores))]):
+            self.axes = np.hstack([self.axes, np.arange(len(self.centre))[:, None] == best])
+            self.points = self._measure(rows.batches())[0]
+
+    @property
+    def singled(self) -> NDArray[np.bool_]:
+        "Which axes are single columns."
+        return np.asarray(np.count_nonzero(self.axes, axis=0) == 1)
+
+    @property
+    def coverage(self) -> float:
+        "About what share of the rows' variance lies on the principal axes."
+        variances = self.points.var(0)
+        rest = self.limits[:, 0].clip(0).prod()  # the typical squared length of what the leading axes leave out
+        return float(min(1, variances[~self.singled].sum() / (variances[:LEADING].sum() + rest + 1e-30)))
+
+    def _patterns(self, leading: Points) -> Points:
+        "Each image without its brightness and contrast. One that is all but blank stays near zero."
+        axes = self.axes[:, :LEADING]
+        images, grey = leading + self.centre @ axes, axes.sum(0) / (np.linalg.norm(axes.sum(0)) + 1e-12)
+        images -= np.outer(images @ grey, grey)
+        faint = 0.1 * np.linalg.norm(self.scale**2) + 1e-6
+        return np.asarray(images / np.hypot(np.linalg.norm(images, axis=1, keepdims=True), faint), np.float32)
+
+    @cached_property
+    def _known_patterns(self) -> tuple[Points, float]:
+        "The patterns of the landmarks, and their reach."
+        patterns = self._patterns(self.landmarks * self.scale)
+        known = np.split(patterns, [min(len(self.points), 2 * _SAMPLE)])
+        return patterns, max(0.1, *(1.25 * _spacing(each) for each in known))
+
     def project(self, values: Any) -> Points:
         "The points of new rows, in any container that the format reads."
         return self._measure(self.format.read(values).batches())[0]
@@ -103,5 +156,7 @@ class Sketch:
     def unfamiliar(self, values: Any) -> NDArray[np.bool_]:
         "Which new rows are unlike any training row."
         points, gauges = self._measure(self.format.read(values).batches())
-        far = pairwise_distances_argmin_min(points[:, :LEADING] / self.scale, self.landmarks)[1] > self.reach
+        far = _far(points[:, :LEADING] / self.scale, self.landmarks, self.reach)
+        if isinstance(self.format, ImageFormat):
+            far |= _far(self._patterns(points[:, :LEADING]), *self._known_patterns)
         return far | ((gauges < self.limits[0]) | (gauges > self.limits[1])).any(1)
