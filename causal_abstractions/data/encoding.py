@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Values', 'MAX_LEVELS', 'Column', 'infer_kind', 'Categorical', 'Continuous', 'group_rows', 'Encoding']
 
-# %% ../../nbs/data/02_encoding.ipynb #26251b99
+# %% ../../nbs/data/02_encoding.ipynb #bc3d52ed
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,6 +18,7 @@ from scipy.special import ndtri
 
 from ..graph.names import listing
 from ..graph.query import Event, plain
+from ..graph.tables import factorize, joint_codes
 
 # %% ../../nbs/data/02_encoding.ipynb #eefe1b7c
 def infer_kind(column: pd.Series) -> str:
@@ -27,7 +28,7 @@ def infer_kind(column: pd.Series) -> str:
     counts = column.value_counts(sort=False)
     return "categorical" if len(counts) <= 5 or (len(counts) <= 10 and counts.min() >= 10) else "continuous"
 
-# %% ../../nbs/data/02_encoding.ipynb #fd4bb8a9
+# %% ../../nbs/data/02_encoding.ipynb #df2ba8c1
 Values = NDArray[np.float64]
 MAX_LEVELS = 1000
 
@@ -59,7 +60,7 @@ class Categorical:
         return len(self.levels)
 
     def encode(self, column: pd.Series) -> Values:
-        codes, seen = pd.factorize(column)
+        codes, seen = factorize(column)
         number = {level: i for i, level in enumerate(self.levels)}
         # A dose that was stored as a float32 is not quite the 0.1 that a query writes.
         number = {float(f"{level:.7g}"): i for level, i in number.items() if isinstance(level, float)} | number
@@ -166,20 +167,20 @@ class Continuous:
 
 Column = Categorical | Continuous
 
-# %% ../../nbs/data/02_encoding.ipynb #70654fba
-def group_rows(values: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    "Number the distinct rows of an `(n, d)` array, without sorting: each row's group, and one row of each group."
-    group, size = np.zeros(len(values), np.intp), 1
-    for column in values.T:
-        codes, seen = pd.factorize(column)
-        group, size = group * len(seen) + codes, size * len(seen)
-        if size > len(values):
-            group, seen = pd.factorize(group)
+# %% ../../nbs/data/02_encoding.ipynb #c1d94c9b
+def group_rows(*parts: Any) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    "Number the distinct rows of columns and `(n, d)` arrays, side by side: each row's group, and one row of each."
+    group, size = np.zeros(len(parts[0]), np.int8), 1
+    for column in (column for part in parts for column in (part.T if part.ndim == 2 else [part])):
+        codes, seen = factorize(column)
+        group, size = joint_codes(group, codes, (size, len(seen))), size * len(seen)
+        if size > len(group):
+            group, seen = factorize(group)
             size = len(seen)
-    group, seen = pd.factorize(group)
-    member = np.empty(len(seen), np.intp)
-    member[group] = np.arange(len(group))
-    return group, member
+    group, seen = factorize(group)
+    numbers, member = group.astype(np.intp, copy=False), np.empty(len(seen), np.intp)
+    member[numbers] = np.arange(len(numbers))
+    return numbers, member
 
 
 def _as_tuples(frame: pd.DataFrame) -> pd.Series:
@@ -236,7 +237,10 @@ class Encoding:
             raise ValueError(f"{self.name!r} has {len(self.columns)} columns, but {frame.shape[1]} were given.")
         names = [column.name for column in self.columns]
         frame = frame[names] if set(names) == set(frame.columns) else frame
-        return np.stack([column.encode(frame.iloc[:, i]) for i, column in enumerate(self.columns)], axis=1)
+        values = np.empty(frame.shape, order="F")  # they are read column by column
+        for i, column in enumerate(self.columns):
+            values[:, i] = column.encode(frame.iloc[:, i])
+        return values
 
     def encode_labels(self, labels: Sequence[Any]) -> Values:
         "The values of labels as a query writes them."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_LISTED', 'NodeAbstraction', 'context_of', 'Abstraction']
 
-# %% ../../nbs/estimators/01_abstraction.ipynb #e6d55e08
+# %% ../../nbs/estimators/01_abstraction.ipynb #ce629210
 import itertools
 import math
 from collections.abc import Mapping, Sequence
@@ -22,15 +22,18 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from ..data.arrays import read_rows
-from ..data.encoding import Categorical, Encoding, Values, infer_kind
-from ..data.table import as_frame
+from ..data.encoding import Categorical, Encoding, Values, group_rows, infer_kind
+from ..data.table import as_frame, count_missing
 from ..graph.diagram import Diagram
 from ..graph.names import require_names
 from ..graph.query import plain
+from ..representation.canonical import Canonical
+from ..representation.contrastive import Contrastive
 from ..representation.guidance import Target
 
-# %% ../../nbs/estimators/01_abstraction.ipynb #7c2518de
+# %% ../../nbs/estimators/01_abstraction.ipynb #be457f67
 MAX_LISTED = 2**16
+_ENOUGH_ROWS = 100_000
 
 
 class NodeAbstraction:
@@ -79,7 +82,7 @@ class NodeAbstraction:
     def _frame(self, codes: Any) -> pd.DataFrame:
         codes = np.asarray(codes.toarray() if hasattr(codes, "toarray") else codes)
         frame = as_frame(self.name, codes.reshape(len(codes), -1))
-        if frame is None or frame.isna().any(axis=None) or frame.isin([np.inf, -np.inf]).any(axis=None):
+        if frame is None or any(count_missing(column) for _, column in frame.items()):
             raise ValueError(f"The abstraction of {self.name!r} returned missing or infinite codes.")
         return frame
 
@@ -90,6 +93,18 @@ class NodeAbstraction:
             return self._frame(self.transformer.fit_transform(self._input(raw), guide=guide))
         self.transformer.fit(self._input(raw), None)
         return self.codes(raw)
+
+    def fit_blocks(self, raw: Any) -> tuple[pd.DataFrame, NDArray[np.intp]] | None:
+        """For a long table whose values fall into few blocks: the codes of some rows, and which of them each row has.
+
+        Invariances alone decide the blocks, so one row of each value and an even sample find them. Otherwise `None`.
+        """
+        if not (isinstance(self.transformer, Canonical | Contrastive) and self.domains and len(raw) > _ENOUGH_ROWS):
+            return None
+        group, member = group_rows(*(column for _, column in pd.DataFrame(raw, copy=False).items()))
+        chosen = np.concatenate([member, np.linspace(0, len(raw) - 1, _ENOUGH_ROWS, dtype=int)])
+        codes = self.fit(getattr(raw, "iloc", raw)[chosen], [])
+        return (codes, group) if Encoding.fit_code(self.name, codes).joint else None
 
     def codes(self, raw: Any) -> pd.DataFrame:
         return self._frame(self.transformer.transform(self._input(raw)))
@@ -122,7 +137,7 @@ def context_of(diagram: Diagram, child: str) -> tuple[str, ...]:
     component = diagram.c_component(child, within=diagram.nodes[: diagram.nodes.index(child) + 1])
     return diagram.sort(component.union(*map(diagram.parents, component)) - {child})
 
-# %% ../../nbs/estimators/01_abstraction.ipynb #463835d6
+# %% ../../nbs/estimators/01_abstraction.ipynb #5db76c2d
 class Abstraction:
     "τ for a whole diagram: `nodes` holds the abstractions, `encodings` the high-level form of every node."
 
@@ -164,23 +179,30 @@ class Abstraction:
     ) -> None:
         "Train the abstractions, and add the codes of their nodes to `values`."
         for node in reversed(diagram.sort(self.nodes)):
-            guides = diagram.children(node)
-            if getattr(self.nodes[node].transformer, "follows_causes", False):
-                guides = () if guides else tuple(parent for parent in diagram.parents(node) if parent in values)
-            guide = [target for other in guides for target in self._targets(diagram, other, values, regime)]
-            codes = self.nodes[node].fit(raw[node], guide)
+            codes, index = self.nodes[node].fit_blocks(raw[node]) or (
+                self.nodes[node].fit(raw[node], self._guide(diagram, node, values, regime)),
+                slice(None),
+            )
             self.encodings[node] = Encoding.fit_code(node, codes)
             # Coordinates that no child was found to depend on enter the mechanisms small, lest their noise be fitted.
             relevance = getattr(self.nodes[node].transformer, "relevance_", ())
             for column, share in zip(self.encodings[node].columns, relevance, strict=False):
                 if not isinstance(column, Categorical):
                     column.scale /= float(share)
-            values[node] = self.encodings[node].encode(codes)
+            values[node] = self.encodings[node].encode(codes)[index]
             if (values[node] == values[node][0]).all():
                 raise ValueError(
                     f"The abstraction of {node!r} gives every row the same code, so it has lost everything. "
                     "Use milder invariances or a larger code."
                 )
+
+    def _guide(
+        self, diagram: Diagram, node: str, values: Mapping[str, Values], regime: NDArray[np.int16]
+    ) -> list[Target]:
+        guides = diagram.children(node)
+        if getattr(self.nodes[node].transformer, "follows_causes", False):
+            guides = () if guides else tuple(parent for parent in diagram.parents(node) if parent in values)
+        return [target for other in guides for target in self._targets(diagram, other, values, regime)]
 
     def _targets(
         self, diagram: Diagram, child: str, values: Mapping[str, Values], regime: NDArray[np.int16]

@@ -19,7 +19,7 @@ from ..graph.diagram import Diagram
 from .functions import Function
 from .mechanisms import Mechanism, Network, Table
 
-# %% ../../nbs/ncm/02_model.ipynb #a2f22196
+# %% ../../nbs/ncm/02_model.ipynb #12db0fbb
 FOLDS = 5
 
 
@@ -36,7 +36,9 @@ class Rows:
     def observed(cls, values: dict[str, Values], seed: int = 0) -> "Rows":
         "Rows from observation alone, dealt into folds of equal size."
         count = len(next(iter(values.values())))
-        fold = np.random.default_rng(seed).permutation(np.resize(np.arange(FOLDS, dtype=np.int8), count))
+        fold = np.random.default_rng(seed).permutation(
+            np.tile(np.arange(FOLDS, dtype=np.int8), count // FOLDS + 1)[:count]
+        )
         return cls(values, fold, np.zeros(count, np.int16), [{}])
 
     def __len__(self) -> int:
