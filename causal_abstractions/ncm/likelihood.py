@@ -20,7 +20,7 @@ from .mechanisms import as_target, log_probability
 from .model import FOLDS, NCM, Rows
 from ..representation.training import train
 
-# %% ../../nbs/ncm/03_likelihood.ipynb #58f456fa
+# %% ../../nbs/ncm/03_likelihood.ipynb #f9dc1f32
 MAX_CLIQUE_STATES = 2**16
 
 
@@ -47,17 +47,24 @@ def sum_out(factors: Sequence[tuple[Sequence[int], Tensor]], states: Sequence[in
 
     A factor is its confounders, in increasing order, and its logarithm `(members, n, their joint states)`.
     """
-    factors = list(factors)
-    for chosen, joint in _elimination(tuple(tuple(scope) for scope, _ in factors), tuple(states)):
-        parts = [
-            f.unflatten(-1, [states[v] if v in scope else 1 for v in joint]) for scope, f in factors if chosen in scope
-        ]
-        mean = sum(parts[1:], parts[0]).logsumexp(2 + joint.index(chosen)) - math.log(states[chosen])
-        factors = [factor for factor in factors if chosen not in factor[0]]
-        factors.append(([v for v in joint if v != chosen], mean.reshape(*mean.shape[:2], -1)))
-    return torch.stack([factor[..., 0] for _, factor in factors]).sum(0)
+    order = _elimination(tuple(tuple(scope) for scope, _ in factors), tuple(states))
+    turn = {chosen: number for number, (chosen, _) in enumerate(order)}
+    waiting: list[list[tuple[Sequence[int], Tensor]]] = [[] for _ in range(len(order) + 1)]
 
-# %% ../../nbs/ncm/03_likelihood.ipynb #a7c63606
+    def queue(scope: Sequence[int], factor: Tensor) -> None:
+        "A factor waits for the first of its confounders to be summed out, or for the end."
+        waiting[min((turn[u] for u in scope), default=-1)].append((scope, factor))
+
+    for scope, factor in factors:
+        queue(scope, factor)
+    for (chosen, joint), ready in zip(order, waiting, strict=False):
+        parts = [f.unflatten(-1, [states[v] if v in scope else 1 for v in joint]) for scope, f in ready]
+        mean = sum(parts[1:], parts[0]).logsumexp(2 + joint.index(chosen)) - math.log(states[chosen])
+        queue([v for v in joint if v != chosen], mean.reshape(*mean.shape[:2], -1))
+        ready.clear()
+    return torch.stack([factor[..., 0] for _, factor in waiting[-1]]).sum(0)
+
+# %% ../../nbs/ncm/03_likelihood.ipynb #c50a5851
 class Likelihood:
     "The log-likelihood of one component of a model on some rows, as a function of row numbers: `(members, n)`."
 
@@ -73,31 +80,53 @@ class Likelihood:
         self.mechanisms = nn.ModuleList(term[1] for term in self.terms)
 
     def __call__(self, index: Tensor) -> Tensor:
-        return sum_out(self.factors(index), self.states)
-
-    def factors(self, index: Tensor) -> list[tuple[list[int], Tensor]]:
-        return [
+        factors = [
             (confounders, log_probability(mechanism.column, mechanism(read[index]), target[index]) * natural[index])
             for confounders, mechanism, read, target, natural in self.terms
         ]
+        return sum_out(factors, self.states)
 
+# %% ../../nbs/ncm/03_likelihood.ipynb #d1c146dc
+_BLOCK_CELLS = 2**16
+
+
+class _TableLikelihood(Likelihood):
+    "The same for tables, where each row only looks up its entries."
+
+    def __init__(self, model: NCM, nodes: Sequence[str], rows: Rows) -> None:
+        super().__init__(model, nodes, rows)
+        self.lookups = [
+            (confounders, read * table.outputs + target.long().ravel(), None if natural.all() else natural)
+            for confounders, table, read, target, natural in self.terms
+        ]
+
+    def _logs(self) -> list[Tensor]:
+        "Each table's log-probabilities: `(members, joint inputs, levels, joint states)`."
+        return [logits.mT.log_softmax(-2) for logits in self.mechanisms.parameters()]
+
+    def _look_up(self, logs: Sequence[Tensor], index: Tensor) -> Tensor:
+        factors = []
+        for log, (confounders, entry, natural) in zip(logs, self.lookups, strict=True):
+            factor = log.flatten(1, 2).index_select(1, entry[index])
+            factors.append((confounders, factor if natural is None else factor * natural[index]))
+        return sum_out(factors, self.states)
+
+    def __call__(self, index: Tensor) -> Tensor:
+        return self._look_up([log.float() for log in self._logs()], index)  # precise enough for a gradient step
+
+    @torch.enable_grad()
     def expected_counts(self, weights: Tensor) -> tuple[float, list[Tensor]]:
-        "For tables: the weighted log-likelihood, and how often each entry is expected to have been used."
-        with torch.no_grad():
-            factors = [
-                (scope, factor.requires_grad_()) for scope, factor in self.factors(torch.arange(weights.shape[1]))
-            ]
-        with torch.enable_grad():
-            score = (sum_out(factors, self.states) * weights).sum()
-        counts = []
-        for share, (_, table, read, target, natural) in zip(
-            torch.autograd.grad(score, [factor for _, factor in factors]), self.terms, strict=True
-        ):
-            used = (share * natural)[..., None] * (target == torch.arange(table.outputs))
-            counts.append(torch.full_like(next(table.parameters()), 1e-9).index_add_(1, read, used))
-        return score.item(), counts
+        "The weighted log-likelihood, and how often each entry is expected to have been used."
+        logs, total = [log.detach().requires_grad_() for log in self._logs()], 0.0
+        counts = [torch.full_like(log, 1e-9) for log in logs]
+        for index in torch.arange(weights.shape[1]).split(_BLOCK_CELLS // max(log.shape[-1] for log in logs)):
+            score = (self._look_up(logs, index) * weights[:, index]).sum()
+            total += score.item()
+            for count, used in zip(counts, torch.autograd.grad(score, logs), strict=True):
+                count += used
+        return total, [count.mT.contiguous() for count in counts]
 
-# %% ../../nbs/ncm/03_likelihood.ipynb #7546e2bc
+# %% ../../nbs/ncm/03_likelihood.ipynb #7716eed4
 _MAX_EM_WORK, _BATCH, _BATCH_STEPS = 5000, 256, 200
 
 
@@ -119,11 +148,11 @@ def _descend(likelihood: Likelihood, weights: Tensor) -> None:
 
 def _fit_tables(model: NCM, nodes: Sequence[str], rows: Rows, tolerance: float = 0.002, steps: int = 1000) -> None:
     "Stops once a step gains less than `tolerance` nats on all the rows together."
-    used = list(dict.fromkeys(name for node in nodes for name in [*model.inputs(node), node]))
-    group, member = group_rows(np.column_stack([rows.stack(used), rows.regime]))
+    used = dict.fromkeys(name for node in nodes for name in [*model.inputs(node), node])
+    group, member = group_rows(*(rows.values[name] for name in used), rows.regime)
     counts = np.bincount(group * FOLDS + rows.fold, minlength=len(member) * FOLDS).reshape(-1, FOLDS).T
     weights = torch.as_tensor(counts.sum(0) - (counts if model.members > 1 else 0)).double().view(model.members, -1)
-    likelihood = Likelihood(model, nodes, rows.take(member))
+    likelihood = _TableLikelihood(model, nodes, rows.take(member))
     tables = list(likelihood.mechanisms.parameters())
     if model.confounders(nodes[0]) and len(member) * len(tables) > _MAX_EM_WORK:
         _descend(likelihood, weights)

@@ -87,7 +87,7 @@ def draw(column: Column, outputs: Tensor, uniform: Values) -> Values:
     center, precision = (np.take_along_axis(each, component[..., None], -1)[..., 0] for each in (center, precision))
     return column.at_score(center + logit(position) / precision)
 
-# %% ../../nbs/ncm/01_mechanisms.ipynb #97cac965
+# %% ../../nbs/ncm/01_mechanisms.ipynb #db1cd876
 class Mechanism(nn.Module):
     "The distribution of `column`, given the values of `inputs` and the confounders' `states`."
 
@@ -103,6 +103,10 @@ class Mechanism(nn.Module):
     def forward(self, read: Tensor, members: slice = slice(None)) -> Tensor:
         "The parameters of the distribution: `(members, n, joint states, outputs)`."
         raise NotImplementedError
+
+    def in_states(self, read: Tensor, states: Tensor, member: int) -> Tensor:
+        "One member's parameters, with one joint state for each row, on the CPU: `(n, outputs)`."
+        return self(read, slice(member, member + 1))[0].cpu()[torch.arange(len(read)), states]
 
 
 class Network(Mechanism):
@@ -141,3 +145,6 @@ class Table(Mechanism):
 
     def forward(self, read: Tensor, members: slice = slice(None)) -> Tensor:
         return self.logits[members][:, read]
+
+    def in_states(self, read: Tensor, states: Tensor, member: int) -> Tensor:
+        return self.logits[member, read, states]

@@ -126,7 +126,7 @@ def log_closeness(columns: Sequence[Column], values: Values, given: Values) -> V
             total -= ((column.features(values[..., i]) - column.features(given[:, :1, i]))[..., 0] / bandwidth) ** 2 / 2
     return total
 
-# %% ../../nbs/ncm/04_simulation.ipynb #5a63fdaa
+# %% ../../nbs/ncm/04_simulation.ipynb #59b58303
 class Simulation:
     """The `variables` of a fitted `model`, given `evidence`.
 
@@ -295,6 +295,6 @@ class Simulation:
         states, inputs = torch.as_tensor(confounders @ strides).long().view(count), inputs.reshape(count, -1)
         size = min(8192, 2**22 // (math.prod(mechanism.states) * mechanism.outputs) + 1)
         for start in range(0, count, size):
-            outputs = mechanism(mechanism.read(inputs[start : start + size]), slice(self.member, self.member + 1))[0]
-            pieces.append(outputs.cpu()[torch.arange(len(outputs)), states[start : start + size]])
+            block = slice(start, start + size)
+            pieces.append(mechanism.in_states(mechanism.read(inputs[block]), states[block], self.member))
         return torch.cat(pieces).view(*self.particles.shape, -1)
