@@ -364,3 +364,9 @@ def test_a_faint_turned_image_is_marked_unless_turns_are_declared(digits, declar
 def test_images_without_any_pattern_are_familiar_to_their_own_sketch(levels):
     images = np.resize(np.array(levels, np.uint8), 300)[:, None, None] * np.ones((8, 8), np.uint8)
     assert not Sketch(read_rows(images)).unfamiliar(images).any()
+
+
+@pytest.mark.parametrize("diagram", ["V -> Y", "Y -> V"])
+def test_a_long_row_with_no_child_that_varies_singles_nothing_out(diagram):
+    data = {"V": np.random.default_rng(0).normal(size=(80, 300)), "Y": np.zeros(80, int)}
+    assert not fit(diagram, data, V=PCA(2)).evidence_.records["V"].sketch.singled.any()

@@ -139,7 +139,7 @@ def _families(cause: Measured, conditioning: _Conditioning) -> Iterator[Values]:
     first = features[:, :8] - features[:, :8].mean(0)
     yield conditioning.left_of(_squares(first) if cause.numbers.size else _indicators(cause.levels, 64))
 
-# %% ../../nbs/estimators/14_dependence.ipynb #80658b2e
+# %% ../../nbs/estimators/14_dependence.ipynb #e8e607cf
 MAX_ROWS, MAX_GIVEN = 50_000, 128
 
 
@@ -158,10 +158,11 @@ def dependence(outcome: Measured, cause: Measured, given: Measured) -> Dependenc
     conditioning = _Conditioning(given[rows])
     freedom = (1 - conditioning.leverage).clip(1e-9)
     families = [family for family in _families(cause[rows], conditioning) if family.size]
-    if not families or freedom.sum() < 20:
+    statistics = outcome[rows].statistics()
+    if not families or not statistics.size or freedom.sum() < 20:
         return None
     p_values, shares = [], [0.0]
-    for residual in conditioning.residuals(outcome[rows].statistics()).T:
+    for residual in conditioning.residuals(statistics).T:
         own = np.square(residual) / freedom
         typical = (own - conditioning.residuals(own[:, None])[:, 0]).clip(0)
         for family in families:

@@ -53,7 +53,7 @@ class Evidence:
 
     records: dict[str, Record]
 
-# %% ../../nbs/estimators/15_evidence.ipynb #72d32482
+# %% ../../nbs/estimators/15_evidence.ipynb #7f0abd78
 _KEPT_COLUMNS = 32
 
 
@@ -87,7 +87,7 @@ def _residuals(node: str, fitted: HighLevel) -> Values:
     def high(name: str) -> Measured:
         return Measured.of(fitted.encodings[name], fitted.rows.values[name])
 
-    residuals = []
+    residuals = [np.empty((len(fitted.rows), 0))]
     for child in fitted.diagram.children(node):
         known = sum(map(high, context_of(fitted.diagram, child)), Measured.categorical(fitted.rows.regime))
         residuals.append(known.unexplained(high(child).statistics()))
@@ -118,8 +118,8 @@ def _record(node: str, raw: Any, transformer: Any, fitted: HighLevel) -> Record:
     if not listed:
         record.sketch = sketch = Sketch(rows, invariance, fitted.seed)
         truncated = rows.format.structure != "image" and len(sketch.centre) > sketch.axes.shape[1] >= LEADING
-        if truncated and fitted.diagram.children(node):
-            sketch.single_out(rows, _residuals(node, fitted))
+        if truncated and (residuals := _residuals(node, fitted)).size:
+            sketch.single_out(rows, residuals)
     if learned and invariance is not None:
         record.drift = measure_drift(transformer, rows, invariance, fitted.seed)
         if invariance.finite and rows.format.structure != "image" and math.prod(rows.format.shape) <= MAX_GIVEN:

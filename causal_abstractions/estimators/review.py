@@ -167,7 +167,7 @@ def prepare_review(evidence: Evidence, tau: Abstraction, fitted: HighLevel) -> N
         if record.partial:
             _memory(evidence, tau, fitted).losses(node)
 
-# %% ../../nbs/estimators/17_review.ipynb #61cad955
+# %% ../../nbs/estimators/17_review.ipynb #1ba79991
 def _covering(found: Answer, low: Values, high: Values, caveat: str) -> Answer:
     low, high = np.minimum(found.low, low), np.maximum(found.high, high)
     return replace(found, low=low, high=high, caveats=[*found.caveats, caveat])
@@ -236,16 +236,16 @@ def _extended(found: Answer, best: Answer, by: Values, caveat: str) -> Answer:
 
 def _describe_unseen(nodes: list[str], change: Values, share: float) -> str:
     return (
-        f"Possible residual bias: taking {listing(nodes)} into account changed the answer by {_amount(change)}. A code "
-        "can miss part of what matters without any test showing it, so the range was extended in the same direction "
-        f"by {_amount(share * change)} ({share:.0%} of that change)."
+        f"Possible residual bias: accounting for {listing(nodes)} as fully as the data allow changes the answer by "
+        f"{_amount(change)}, compared with ignoring it. A code can miss part of what matters without any test showing "
+        f"it, so the range extends a further {_amount(share * change)} ({share:.0%} of that change) in that direction."
     )
 
 
 def _describe_missed(nodes: list[str], missed: float, allowance: Values) -> str:
     return (
         f"Incomplete repair: these data could restore only about {1 / (1 + missed):.0%} of what the code of "
-        f"{listing(nodes)} lost. To allow for the rest, the extension was raised to {_amount(allowance)}. "
+        f"{listing(nodes)} lost. To allow for the rest, that extension was raised to {_amount(allowance)}. "
         "A guided code or more rows would narrow it."
     )
 
