@@ -8,6 +8,7 @@ import torch
 from causal_abstractions import RNCM, Canonical, Contrastive, Diagram, Permute, identify
 from causal_abstractions.data.encoding import Encoding, group_rows
 from causal_abstractions.data.problems import votes
+from causal_abstractions.data.table import as_frame
 from causal_abstractions.estimators import abstraction
 from causal_abstractions.graph.tables import factorize
 from causal_abstractions.ncm import likelihood
@@ -44,6 +45,12 @@ def test_groups_are_numbered_as_they_first_appear(seed):
     expected = [numbers.setdefault(row, len(numbers)) for row in zip(*pair.T, *columns, strict=True)]
     group, member = group_rows(pair, *columns)
     assert group.tolist() == expected and group[member].tolist() == list(range(len(numbers)))
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(None, None, -3), slice(0)])
+def test_an_array_of_text_becomes_the_column_that_pandas_makes(rows):
+    text = np.random.default_rng(0).choice(["", "no", "non", "нет", "no ", "😀"], 500)[rows]
+    pd.testing.assert_frame_equal(as_frame("X", text), pd.Series(text).to_frame("X"))
 
 
 @pytest.mark.parametrize("strata", [2, 32, 128, 300])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Data', 'as_frame', 'count_missing', 'read_nodes', 'read_experiment', 'stack_rows']
 
-# %% ../../nbs/data/01_table.ipynb #e59a90e5
+# %% ../../nbs/data/01_table.ipynb #88fe461a
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, TypeAlias
@@ -13,9 +13,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from .encoding import group_rows
 from ..graph.names import require_names
 
-# %% ../../nbs/data/01_table.ipynb #cce6e84d
+# %% ../../nbs/data/01_table.ipynb #88af7446
 Data: TypeAlias = Mapping[str, Any] | pd.DataFrame
 
 
@@ -57,6 +58,9 @@ def as_frame(name: str, value: Any) -> pd.DataFrame | None:
         return pd.DataFrame(value, columns=names, copy=False)
     if isinstance(value, list | tuple) or value.ndim != 1:
         return None
+    if isinstance(value, np.ndarray) and value.dtype.kind == "U":  # make each Python string once, not once a row
+        group, member = group_rows(np.asarray(value)[:, None].view(np.uint32))
+        value = pd.Series(value[member]).take(group)
     return pd.Series(value, copy=False).reset_index(drop=True).to_frame(name)
 
 # %% ../../nbs/data/01_table.ipynb #d92ee381
