@@ -83,3 +83,14 @@ def test_resampling_in_other_processes_gives_the_same_intervals():
     serial = intervals()
     with parallel_config("loky", n_jobs=2):
         np.testing.assert_allclose(intervals(), serial, atol=1e-9)
+
+
+@pytest.mark.parametrize("outcome", [np.exp, np.round, lambda y: y * (y > 0) + 1e6])
+def test_many_cases_get_the_same_means_as_a_few(outcome):
+    rng = np.random.default_rng(0)
+    z, x = rng.normal(size=600), rng.integers(2, size=600)
+    data = {"Z": z, "X": x, "Y": outcome(0.5 * z + x + 0.4 * rng.normal(size=600))}
+    model = ca.RNCM("X -> Y; Z -> Y", kinds={"Y": "continuous"}, random_state=0).fit(data)
+    at = np.linspace(-1.5, 1.5, 100)
+    many, few = (model.estimate("E[Y | do(X=1), Z]", {"Z": each}, level=None).value for each in (at, at[::20]))
+    np.testing.assert_allclose(many[::20], few, rtol=0, atol=0.002 * data["Y"].std())

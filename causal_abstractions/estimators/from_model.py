@@ -117,7 +117,7 @@ class Support:
             self._overlaps[key] = Overlap(list(columns[~moved]), covariates, treated, treatment, large=large)
         return self._overlaps[key]
 
-# %% ../../nbs/estimators/08_from_model.ipynb #eb5c2ac5
+# %% ../../nbs/estimators/08_from_model.ipynb #fd4db3bd
 _PARTICLES, _FEWEST_PARTICLES, _BUDGET = 2**16, 2**9, 2**19
 
 
@@ -137,8 +137,9 @@ def _run(
     question: Question, term: Term, model: NCM, rows: Rows, seed: int, support: Support | None
 ) -> tuple[Values, Answer]:
     "The values `(members, cases)`, and what the gaps do to them: NaN or 0, and the changes at the two ends."
-    simulation = Simulation(model, rows, term.variables, term.given, question.parts)
     limit, cases = int(np.clip(_BUDGET // question.cases, _FEWEST_PARTICLES, _PARTICLES)), question.cases
+    averaged = term.mean if limit < _PARTICLES // 8 else None  # a table of means repays its cost over many cases
+    simulation = Simulation(model, rows, term.variables, term.given, question.parts, averaged)
     values, changes = np.zeros((model.members, cases)), Answer(*np.zeros((3, cases)))
     outcome = question.outcome(rows, term) if term.mean else np.array([0, 1])
     start, size = 0, 1

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Step', 'Plan', 'Particles', 'log_closeness', 'Simulation']
 
-# %% ../../nbs/ncm/04_simulation.ipynb #1375e20d
+# %% ../../nbs/ncm/04_simulation.ipynb #99905dbf
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,9 +16,9 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
-from ..data.encoding import Categorical, Column, Values, group_rows
+from ..data.encoding import Categorical, Column, Continuous, Values, group_rows
 from ..graph.query import FREE, Event, Variable
-from .mechanisms import Mechanism, as_target, draw, log_probability
+from .mechanisms import Means, Mechanism, as_target, draw, log_probability
 from .model import NCM, Rows
 
 # %% ../../nbs/ncm/04_simulation.ipynb #29ad1293
@@ -126,11 +126,12 @@ def log_closeness(columns: Sequence[Column], values: Values, given: Values) -> V
             total -= ((column.features(values[..., i]) - column.features(given[:, :1, i]))[..., 0] / bandwidth) ** 2 / 2
     return total
 
-# %% ../../nbs/ncm/04_simulation.ipynb #59b58303
+# %% ../../nbs/ncm/04_simulation.ipynb #8c0b018b
 class Simulation:
     """The `variables` of a fitted `model`, given `evidence`.
 
-    `parts` maps the name of a cluster's column to its node and position.
+    `parts` maps the name of a cluster's column to its node and position. Only the mean of `averaged` will be read,
+    so if it is a continuous column that nothing else needs, each particle gets its conditional mean and not a draw.
     """
 
     def __init__(
@@ -140,6 +141,7 @@ class Simulation:
         variables: Sequence[Variable],
         evidence: Sequence[Event] = (),
         parts: Mapping[str, tuple[str, int]] | None = None,
+        averaged: Variable | None = None,
     ) -> None:
         self.model, self.parts, self.evidence = model, dict(parts or {}), evidence
         # Values that evidence fixes come first, so that other worlds copy them and not the other way round.
@@ -156,6 +158,12 @@ class Simulation:
         drawn = [node for i, node in self.roots.items() if i not in self.fixed]
         observed = rows.of_regime(0)
         self.root_values, self.root_fold = observed.stack(drawn), observed.fold
+        self.means: dict[int, Means] = {}
+        if averaged and (last := self._step(averaged)) == len(self.plan.steps) - 1 > self.last_evidence:
+            *others, node = (step.node for step in self.plan.steps)
+            column, *more = model.encodings[node].columns
+            if isinstance(column, Continuous) and not more and node not in others:
+                self.means[last] = Means(column)
 
     def _whole(self, variable: Variable) -> Variable:
         return Variable(self.parts[variable.name][0], variable.world) if variable.name in self.parts else variable
@@ -280,6 +288,8 @@ class Simulation:
             if index in self.fixed:
                 value = self._given(step.node, self.fixed[index])[..., position]
                 log_likelihood += log_probability(column, outputs, as_target(column, value[:, :1])).numpy()
+            elif index in self.means:
+                value = self.means[index](outputs)
             elif isinstance(column, Categorical) and particles.shape[1] * column.width <= particles.limit:
                 value = particles.split(outputs.double().log_softmax(-1).numpy())
             else:
