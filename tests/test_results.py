@@ -94,3 +94,15 @@ def test_many_cases_get_the_same_means_as_a_few(outcome):
     at = np.linspace(-1.5, 1.5, 100)
     many, few = (model.estimate("E[Y | do(X=1), Z]", {"Z": each}, level=None).value for each in (at, at[::20]))
     np.testing.assert_allclose(many[::20], few, rtol=0, atol=0.002 * data["Y"].std())
+
+
+def test_bounds_with_a_few_clusters_as_the_code_of_long_rows():
+    rng = np.random.default_rng(0)
+    hidden = rng.normal(size=1500)
+    x = rng.random(1500) < 1 / (1 + np.exp(-hidden))
+    rows = hidden[:, None] + rng.normal(size=(1500, 60))
+    data = {"Z": rows, "X": x, "Y": rng.random(1500) < 0.4 + 0.2 * x + 0.3 * np.tanh(hidden)}
+    clusters = FunctionTransformer(lambda values: (np.asarray(values).mean(1, keepdims=True) > 0) * 1)
+    for diagram, widest in ("Z -> X -> Y; Z -> Y", 0.3), ("Z -> X -> Y; Z -> Y; X <-> Y", 2):
+        found = ca.RNCM(diagram, None, {"Z": clusters}, random_state=0).fit(data).bounds(EFFECT)
+        assert -1 <= found.interval[0] < 0.2 < found.interval[1] <= 1 and 0 < found.high - found.low < widest

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['left_out', 'as_table_problem', 'bounds_from_table', 'bound']
 
-# %% ../../nbs/estimators/11_ranges.ipynb #55cbb3b9
+# %% ../../nbs/estimators/11_ranges.ipynb #10c7a7cf
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -16,7 +16,7 @@ import numpy as np
 
 from ..data.table import Data
 from .abstraction import Abstraction
-from .answering import answer
+from .answering import answer, limits
 from .bounds import Bounds, bounds
 from .evidence import Evidence
 from .from_table import count_rows
@@ -68,7 +68,7 @@ def bounds_from_table(question: Question, fitted: HighLevel, method: str, level:
         found, sharp=False, caveats=(*found.caveats, f"These bounds {reason}, so they may be wider than need be.")
     )
 
-# %% ../../nbs/estimators/11_ranges.ipynb #4d7d771f
+# %% ../../nbs/estimators/11_ranges.ipynb #39da5da5
 def _from_estimates(estimate: Callable[[float | None], Estimate], level: float | None) -> Bounds:
     "The bounds of an identifiable query, from its estimates without and with a level."
     point = estimate(None)
@@ -96,7 +96,9 @@ def bound(
 ) -> Bounds:
     "The bounds of a query on the user's data. `RNCM.bounds` describes the arguments."
     question = translate(query, at, fitted.diagram, tau)
-    if method == "auto" and question.cases == 1 and not all(each.discrete for each in question.encodings.values()):
+    discrete = all(each.discrete for each in question.encodings.values())
+    rich = any(record.partial for record in evidence.records.values())
+    if method == "auto" and question.cases == 1 and (rich or not discrete):
         with suppress(NotIdentifiable):
             return _from_estimates(lambda level: answer(query, at, tau, fitted, evidence, level, "auto"), level)
     found = bounds_from_table(question, fitted, method, level)
@@ -111,12 +113,14 @@ def bound(
         return review(read, plain, "model", evidence, tau, fitted, level, lambda t, f, p: _as_answer(under(t, f), p))
 
     plain, sampled = reviewed(None), reviewed(level)
-    low, high = plain.low.item(), plain.high.item()
+    least, most = limits(question, fitted.rows)
+    low, outer_low = (min(found.low, max(float(least), each.low.item())) for each in (plain, sampled))
+    high, outer_high = (max(found.high, min(float(most), each.high.item())) for each in (plain, sampled))
     return replace(
         found,
         low=low,
         high=high,
         sharp=found.sharp and (low, high) == (found.low, found.high),
-        interval=found.interval and (min(low, sampled.low.item()), max(high, sampled.high.item())),
+        interval=found.interval and (min(low, outer_low, found.interval[0]), max(high, outer_high, found.interval[1])),
         caveats=tuple(plain.caveats),
     )

@@ -249,7 +249,7 @@ def _describe_missed(nodes: list[str], missed: float, allowance: Values) -> str:
         "A guided code or more rows would narrow it."
     )
 
-# %% ../../nbs/estimators/17_review.ipynb #0f75de45
+# %% ../../nbs/estimators/17_review.ipynb #1eb215cd
 UNSEEN, UNSEEN_IN_MEDIATOR = 1 / 4, 3 / 4
 Ask = Callable[[Abstraction, HighLevel, float | None], Answer]
 
@@ -281,7 +281,12 @@ def review(
         table = records[node].encoding
         usable = table and (node in names or len(table.columns) <= 4 or not table.discrete)
         forms[node] = "raw" if usable else "refined"
-    if level is None and "refined" in map(forms.get, question.raw) and not np.isnan(found.value).any():
+    if (
+        level is None
+        and question.cases > 1
+        and "refined" in map(forms.get, question.raw)
+        and not np.isnan(found.value).any()
+    ):
         # Nobody asked for a range, and to find one for each image would take a second model.
         found = replace(found, caveats=[*found.caveats, _describe_loss(losses, found, None)])
         return _mark_unfamiliar(question, found, evidence, fitted)
