@@ -1,6 +1,6 @@
 """Causal questions about data that holds images, sets or long vectors."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 import lazy_loader
 
