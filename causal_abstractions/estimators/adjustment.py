@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['covariates_for', 'floored', 'rebalanced', 'Adjustment']
 
-# %% ../../nbs/estimators/06_adjustment.ipynb #a27a8f1e
-from dataclasses import dataclass
+# %% ../../nbs/estimators/06_adjustment.ipynb #b7f0f4bb
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -65,7 +65,7 @@ def rebalanced(weight: Values, features: Features, treated: Any, group: Any) -> 
     weight[treated] += centered @ np.linalg.solve(ridge, terms[group].mean(0) - weight @ terms)
     return weight
 
-# %% ../../nbs/estimators/06_adjustment.ipynb #75a19f0a
+# %% ../../nbs/estimators/06_adjustment.ipynb #30875008
 @dataclass
 class _Part:
     "One term: its value, each row's influence on it, how far gaps let it fall and rise, and the rows behind it."
@@ -77,6 +77,7 @@ class _Part:
     rows: int
     withheld: bool
     caveats: list[str]
+    nudge: float = 0.0  # what rebalancing added to the value
 
 
 class Adjustment:
@@ -142,6 +143,7 @@ class Adjustment:
             self.smooth,
         )
         gaps = overlap.gaps(values[group])
+        nudge = 0.0
         if overlap.by_stratum:
             stratum = group_rows(values)[0]
             size = np.bincount(stratum, treated).clip(1)
@@ -152,10 +154,11 @@ class Adjustment:
             odds = share / floored(self._regress(treated.astype(float), covariates, {}), treated)
             mean = self._regress(outcome, covariates, settings)
             if count <= _MAX_BALANCED_ROWS and not gaps.unknown.any():
-                odds = rebalanced(odds * treated, self._features(covariates), treated, group)
-        return _combine(
-            outcome, mean, odds * treated, group, gaps, (outcome.min(), outcome.max()) if term.mean else (0, 1)
-        )
+                plain = odds * treated / ((odds * treated).sum() or 1)
+                odds = rebalanced(plain, self._features(covariates), treated, group)
+                nudge = float((odds - plain) @ (outcome - mean))
+        limits = (outcome.min(), outcome.max()) if term.mean else (0, 1)
+        return replace(_combine(outcome, mean, odds * treated, group, gaps, limits), nudge=nudge)
 
     def answer(self, level: float | None) -> Answer:
         queries, results, caveats = self.question.bound(), {}, []
@@ -167,6 +170,8 @@ class Adjustment:
             error = np.sqrt(np.sum(np.square(sum(c * part.influence for c, part in parts))))
             freedom = max(THIN // 2, min(part.rows for _, part in parts) - 1)
             margin = error * stats.t.ppf((1 + level) / 2, freedom) if level else 0
+            nudge = sum(c * part.nudge for c, part in parts) if level else 0
+            fall, rise = fall + max(0, -nudge), rise + max(0, nudge)
             withheld = any(part.withheld for _, part in parts)
             results[query] = np.nan if withheld else value, value - fall - margin, value + rise + margin
             caveats += [caveat for _, part in parts for caveat in part.caveats]
