@@ -106,3 +106,17 @@ def test_bounds_with_a_few_clusters_as_the_code_of_long_rows():
     for diagram, widest in ("Z -> X -> Y; Z -> Y", 0.3), ("Z -> X -> Y; Z -> Y; X <-> Y", 2):
         found = ca.RNCM(diagram, None, {"Z": clusters}, random_state=0).fit(data).bounds(EFFECT)
         assert -1 <= found.interval[0] < 0.2 < found.interval[1] <= 1 and 0 < found.high - found.low < widest
+
+
+def test_an_adjustment_keeps_up_with_one_that_knows_both_regressions():
+    "Chance and outcome saturate in the same skewed index, so the errors of two smooth learners would line up."
+    gaps = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        z = np.c_[rng.normal(size=(2000, 3)), rng.lognormal(size=2000), rng.random(2000) < 0.25]
+        risk = np.tanh(z[:, 0] + np.log(z[:, 3]) / 2 + z[:, 4])
+        chance, noise = 0.5 + 0.3 * risk, rng.normal(size=2000) / 2
+        x = rng.random(2000) < chance
+        model = ca.RNCM("Z -> X -> Y; Z -> Y", random_state=seed).fit({"Z": z, "X": x, "Y": x + np.exp(risk) + noise})
+        gaps.append(model.estimate(EFFECT, level=None).value - 1 - np.mean((x / chance - ~x / (1 - chance)) * noise))
+    assert abs(np.mean(gaps)) < 0.02
