@@ -79,7 +79,7 @@ def _inner(
     low, high = np.sort(found.history[-1, 0]).clip(*outer) if found.fitted[0] else (math.nan, math.nan)
     return float(low), float(high)
 
-# %% ../../nbs/estimators/20_bounds.ipynb #5215efb7
+# %% ../../nbs/estimators/20_bounds.ipynb #f73eebe8
 def bounds(
     diagram: Diagram | str,
     query: Query | str,
@@ -98,9 +98,9 @@ def bounds(
     occur and the categories of a `Categorical`. `weights` count the rows; if they sum to one they are taken as exact
     probabilities. `experiments` lists `({name: value}, table)` pairs, or triples with weights.
 
-    `method="auto"` gives bounds that contain the truth, sharp where that can be proved. `"neural"` gives the inner
-    bounds that min-max reaches. Raises `Contradiction` if no model comes near the data, and `TooLarge` if not even a
-    relaxation fits the size limits.
+    `method="auto"` gives bounds that contain the truth up to sampling error, for which `.interval` allows. They are
+    sharp where that can be proved. `"neural"` gives the inner bounds that min-max reaches. Raises `Contradiction` if no
+    model comes near the data, and `TooLarge` if not even a relaxation fits the size limits.
     """
     if method not in ("auto", "neural"):
         raise ValueError(f"method is 'auto' or 'neural', not {method!r}.")

@@ -60,7 +60,7 @@ def report_relations(p_values: Mapping[str, float]) -> bool:
         )
     return not unrelated
 
-# %% ../../nbs/estimators/38_macro_abstraction.ipynb #8cd66390
+# %% ../../nbs/estimators/38_macro_abstraction.ipynb #fecb9c87
 def _plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
@@ -88,7 +88,7 @@ def draw_traversals(decoded: NDArray[Any], labels: list[str], layout: str | None
     figure, axes = plt.subplots(count, steps if layout else 1, figsize=size, squeeze=False, layout="constrained")
     low, high = float(np.nanmin(decoded)), float(np.nanmax(decoded))
     for row, path, label in zip(axes, (decoded - low) / (high - low or 1) if layout else decoded, labels, strict=True):
-        row[0].set_ylabel(_plain(label))
+        row[0].set_ylabel(_plain(label if layout else f"decoded value\nalong {label}"))
         for step, values in enumerate(path):
             if layout is None:
                 row[0].plot(values.ravel(), color=plt.get_cmap("coolwarm")(step / max(1, steps - 1)), linewidth=1)

@@ -35,7 +35,7 @@ from ..ncm.neural_id import NeuralVerdict, neural_identify
 from ..ncm.recipes import WGAN, resolve_trainer
 from ..representation.training import resolve_device, resolve_seed
 
-# %% ../../nbs/estimators/12_rncm.ipynb #689eade7
+# %% ../../nbs/estimators/12_rncm.ipynb #07e9f3b8
 class RNCM(Saveable, BaseEstimator):
     """A causal model of data whose nodes may be images, sets or long vectors.
 
@@ -169,7 +169,8 @@ class RNCM(Saveable, BaseEstimator):
     ) -> Bounds:
         """The range of answers that the data allow, for a query that need not be identifiable.
 
-        `"auto"` gives bounds that contain the truth, and `"neural"` the inner bounds that min-max training reaches.
+        `"auto"` gives bounds that contain the truth up to sampling error, for which `.interval` allows. `"neural"`
+        gives the inner bounds that min-max training reaches.
         """
         check_is_fitted(self)
         return bound(query, at, self.abstraction_, self.high_level_, self.evidence_, level, method)

@@ -166,7 +166,7 @@ def plot_overlap(
         ax.set(xlabel=f"E[{treatment} | {given}]", ylabel=treatment)
     return _as_text(ax)
 
-# %% ../../nbs/front/05_plots.ipynb #19765671
+# %% ../../nbs/front/05_plots.ipynb #3862966a
 def _draw_counts(labels: pd.Series, columns: Sequence[Column], values: Values, ax: Axes) -> Axes:
     group, member = group_rows(values)
     counts = pd.crosstab(group, labels.to_numpy()).reindex(columns=labels.cat.categories)
@@ -180,5 +180,6 @@ def _draw_counts(labels: pd.Series, columns: Sequence[Column], values: Values, a
         ax.text(column + 0.5, row + 0.5, str(count), ha="center", va="center")
     ax.set_xticks(np.arange(counts.shape[1]) + 0.5, counts.columns)
     ax.set_yticks(np.arange(len(counts)) + 0.5, counts.index)
+    ax.set_ylabel("stratum")
     ax.set(xlabel=labels.name, ylim=(len(counts), 0), title=f"Rows in each stratum (red: none; orange: under {THIN})")
     return ax
