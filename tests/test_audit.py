@@ -360,6 +360,27 @@ def test_a_faint_turned_image_is_marked_unless_turns_are_declared(digits, declar
     assert marked < 0.01 if declared else marked > 0.7
 
 
+@pytest.mark.parametrize("shape", [(8, 8), (16, 20), (8, 8, 3)])
+def test_the_gain_by_turning_equals_that_of_images_really_turned(shape):
+    images = np.random.default_rng(0).integers(0, 256, (200, *shape), dtype=np.uint8)
+    sketch = Sketch(read_rows(images))
+    turns = [np.rot90(each, k, (1, 2)) for each in (images, images[:, ::-1]) for k in range(4)]
+    gauges = [sketch._measure(sketch.format.read(each).batches())[1] for each in turns if each.shape == images.shape]
+    rest = np.square([each[:, 0] for each in gauges])
+    np.testing.assert_allclose(gauges[0][:, 3], rest[0] / rest.min(0), rtol=0.01)
+    assert gauges[0][:, 3].max() > 1.03  # beyond the tolerance, so the gains are not all 1
+
+
+@pytest.mark.skipif(not ca.datasets.is_available("pneumoniamnist"), reason="PneumoniaMNIST is not in the data folder")
+@pytest.mark.parametrize("declared", [None, ca.Rotate(quarter_turns=True)])
+def test_an_x_ray_upside_down_is_marked_unless_turns_are_declared(declared):
+    train, new = (ca.datasets.load_medmnist(split=split).images for split in ("train", "val"))
+    sketch = Sketch(read_rows(train[-1500:]), declared)
+    assert sketch.unfamiliar(new).mean() < 0.01
+    marked = sketch.unfamiliar(np.rot90(new, 2, (1, 2))).mean()
+    assert marked < 0.01 if declared else marked > 0.9
+
+
 @pytest.mark.parametrize("levels", [[0], [0, 255], range(256)])
 def test_images_without_any_pattern_are_familiar_to_their_own_sketch(levels):
     images = np.resize(np.array(levels, np.uint8), 300)[:, None, None] * np.ones((8, 8), np.uint8)

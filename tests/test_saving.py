@@ -178,6 +178,13 @@ def test_saved_classes_change_only_with_a_migration(file):
     )
 
 
+def test_a_version_1_sketch_sets_no_limit_on_turned_images():
+    model = ca.load(FOLDER / "version_1" / "image.ca")
+    limits = model.evidence_.records["image"].sketch.limits
+    assert limits[:, 3].tolist() == [0, np.inf]
+    assert np.isfinite(limits[:, :3]).all()
+
+
 def test_every_version_has_its_files():
     assert {file.parent.name for file in STORED} == {f"version_{k + 1}" for k in range(archive.current_version())}
     assert {file.stem for file in FOLDER.glob(f"version_{archive.current_version()}/*.ca")} == set(MODELS)

@@ -23,7 +23,18 @@ from numpy.typing import NDArray
 
 # %% ../../nbs/data/20_archive.ipynb #092007fb
 FORMAT = "causal_abstractions model"
-MIGRATIONS: list[Callable[["Archive"], None]] = []  # entry k turns version k + 1 into version k + 2
+
+
+def _add_turning_gauge(archive: "Archive") -> None:
+    "A sketch gains a fourth gauge. Its limit needs the training images, so in an older file it has none."
+    for each in archive.document.get("objects", []):
+        if each.get("class") == "causal_abstractions.estimators.sketch.Sketch":
+            limits = archive.array(each["state"]["limits"]["array"])
+            wider = np.column_stack([limits, [0, np.inf]]).astype(limits.dtype)
+            each["state"]["limits"] = {"array": archive.add(wider)}
+
+
+MIGRATIONS: list[Callable[["Archive"], None]] = [_add_turning_gauge]  # entry k turns version k + 1 into version k + 2
 
 
 def current_version() -> int:

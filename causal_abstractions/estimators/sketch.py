@@ -49,6 +49,14 @@ def _features(form: ImageFormat | ArrayFormat, batch: Tensor) -> Points:
     return form.features(batch).flatten(1).numpy()
 
 
+def _orientations(shape: tuple[int, ...]) -> NDArray[np.intp]:
+    "A row of pixel numbers for each turn or reflection that keeps the shape of an image. The first changes nothing."
+    pixels = np.arange(math.prod(shape)).reshape(shape)
+    orders = [np.flip(pixels, axes) for axes in ((), (1,), (2,), (1, 2))]
+    orders += [each.swapaxes(1, 2) for each in orders if shape[1] == shape[2]]
+    return np.stack(orders).reshape(len(orders), -1)
+
+
 def _spacing(points: Points) -> float:
     "The distance within which 99.5% of the distinct `points` have a neighbour."
     if len(distinct := np.unique(points, axis=0)) < 2:
@@ -85,13 +93,16 @@ class Sketch:
         leading = self.points[:, :LEADING]
         self.scale = np.sqrt(leading.std(0).clip(1e-2 * leading.std() + 1e-12))
         known = [leading[np.random.default_rng(seed).permutation(len(rows))[: 2 * _SAMPLE]]]
+        turned = np.quantile(gauges[:, 3], 0.995)
         if invariance:
             views, more = self._measure([invariance(some_rows(rows, _SAMPLE, generator), generator)])
+            turned = max(turned, np.quantile(more[:, 3], 0.995))
             known, gauges = [*known, views[:, :LEADING]], np.concatenate([gauges, more])
         self.landmarks = np.concatenate(known) / self.scale
         self.reach = 1.25 * max(_spacing(each / self.scale) for each in known) + 1e-3 * float(self.scale[0])
         rounding = 1e-3 * leading.std()
         self.limits = np.array([gauges.min(0) * 3 / 4 - rounding, gauges.max(0) * 4 / 3 + rounding])
+        self.limits[:, 3] = 0, max(1.5, (1.25 + 100 / len(rows)) * turned)
         if len(self.centre) <= 2 * LEADING and not isinstance(self.format, ImageFormat):
             self.limits[0] = 0  # a short row can be flat, or close to the axes, by chance
 
@@ -102,10 +113,22 @@ class Sketch:
             features = _features(self.format, batch)
             points.append((features - self.centre) @ self.axes)
             rest = features - self.centre - points[-1][:, :LEADING] @ self.axes[:, :LEADING].T
-            gauges.append(
-                np.column_stack([np.linalg.norm(rest, axis=1), features.std(1), abs(np.diff(features)).sum(1)])
-            )
+            roughness, turned = abs(np.diff(features)).sum(1), self._gain_by_turning(features)
+            gauges.append(np.column_stack([np.linalg.norm(rest, axis=1), features.std(1), roughness, turned]))
         return np.concatenate(points), np.concatenate(gauges)
+
+    def _gain_by_turning(self, features: Points) -> Points:
+        "How many times less of each image the leading axes leave out in its best orientation. Other rows get 1."
+        if not isinstance(self.format, ImageFormat):
+            return np.ones(len(features), np.float32)
+        # Turning the centre and the axes gives the same lengths as turning every image, from one product.
+        basis = np.column_stack([self.centre, self.axes[:, :LEADING]]).astype(float)
+        rows, turned = features.astype(float), basis[_orientations(self.format.shape).T]
+        products, own = np.tensordot(rows, turned, 1), basis[:, 0] @ basis
+        lengths = np.square(rows).sum(1, keepdims=True) - 2 * products[..., 0] + own[0]
+        faint = 1e-5 * len(basis)  # about one grey level in 255 at each pixel
+        rest = (lengths - np.square(products - own)[..., 1:].sum(2)).clip(0) + faint
+        return np.asarray(rest[:, 0] / rest.min(1), np.float32)
 
     def single_out(self, rows: Rows, residuals: NDArray[np.float64]) -> None:
         "Add an axis for each column of the training `rows` that clearly predicts one of the `(n, k)` `residuals`."

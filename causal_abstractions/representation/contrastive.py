@@ -232,13 +232,16 @@ class Contrastive(LearnedAbstraction):
                 "The invariances may erase everything; try milder ones, or a lower learning rate."
             )
 
+    def _local_features(self, examples: Tensor) -> nn.Module:
+        return Patches(examples)
+
     def _bank(
         self, rows: Rows, stem: nn.Module, encoder: nn.Sequential, invariance: Invariance, generator: torch.Generator
     ) -> FeatureBank:
         "The encoder's last hidden layer, beside features that needed no training."
         device, sample = resolve_device(self.device), sample_rows(rows)
         local = self.backbone is None and self.format_.structure in ("image", "sequence")
-        fixed = Patches(stem(rows.batch(torch.cat(sample)[:512]))).to(device) if local else Flat()
+        fixed = self._local_features(stem(rows.batch(torch.cat(sample)[:512]))).to(device) if local else Flat()
 
         def views(numbers: Tensor) -> list[Tensor]:
             batch = rows.batch(numbers, device)
