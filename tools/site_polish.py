@@ -15,6 +15,8 @@ LINE_ANCHOR = re.compile(r'<span id="cb\d+-\d+"><a href="#cb\d+-\d+"[^>]*></a>')
 WIDGET_SCRIPTS = re.compile(
     r"<script [^>]*(?:/jquery|/require)\.min\.js[^>]*></script>|<script[^>]*>define\('jquery'.*"
 )
+# Printed text with no two spaces in a row has no columns to keep, so it may wrap on a phone.
+SENTENCES = re.compile(r'(?<=cell-output-stdout">\n)<pre>(?=<code>(?:(?!  )[^<])*</code>)')
 LOAD_INDEX = """
 let searchIndex;
 async function loadSearchIndex(parts) {
@@ -35,9 +37,9 @@ def edit(path, old, new):
 
 
 def shrink(page, site):
-    """Move the repeated blocks to shared files, and drop the widgets' scripts and the anchor on each line of code."""
+    """Share the repeated blocks, drop the widgets' scripts and each code line's anchor, and mark what may wrap."""
     text = LINE_ANCHOR.sub("<span>", page.read_text(encoding="utf-8"))
-    text = WIDGET_SCRIPTS.sub("", text)
+    text = SENTENCES.sub('<pre class="sentences">', WIDGET_SCRIPTS.sub("", text))
     root = "../" * len(page.relative_to(site).parent.parts)
     for pattern, suffix, tag in REPEATED:
         if match := re.search(pattern, text, re.S):
